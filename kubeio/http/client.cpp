@@ -40,6 +40,7 @@ class Client::Call {
         m_id(++client.m_last_id),
         m_request(std::move(request)),
         m_reply(std::move(reply)) {
+    m_request.path.insert(0, client.m_server.substr(client.sender().m_server.size()));
     if (m_request.is_stream()) {
       m_request.on_data = [this, on_data = m_request.on_data](const std::string& data) {
         if (!std::exchange(m_streaming, true)) {
@@ -47,8 +48,8 @@ class Client::Call {
         }
         on_data(data);
       };
-      start(client.m_streams);
-      client.schedule_heartbeat();
+      start(client.sender().m_streams);
+      client.sender().schedule_heartbeat();
     } else {
       client.m_waiting.emplace(m_id, this);
       client.start_waiting_soon();
@@ -74,7 +75,7 @@ class Client::Call {
 
  private:
   void authenticate() {
-    m_step = m_client.m_credentials.obtain([this](Result<Credential> credential) {
+    m_step = m_client.sender().m_credentials.obtain([this](Result<Credential> credential) {
       if (!credential) {
         m_client.fail_waiting(credential.error());
         finish(fail(credential.error()));
@@ -82,14 +83,15 @@ class Client::Call {
       }
       m_credential = std::move(*credential);
       m_sent = m_client.m_loop.now();
-      m_step =
-          m_client.pool_for(m_credential).send(m_request, m_credential, [this](Outcome outcome) {
-            if (outcome) {
-              on_response(std::move(*outcome));
-            } else {
-              on_failure(outcome.error());
-            }
-          });
+      m_step = m_client.sender()
+                   .pool_for(m_credential)
+                   .send(m_request, m_credential, [this](Outcome outcome) {
+                     if (outcome) {
+                       on_response(std::move(*outcome));
+                     } else {
+                       on_failure(outcome.error());
+                     }
+                   });
     });
   }
 
@@ -107,7 +109,7 @@ class Client::Call {
     } else if (status == 304 && m_request.etag && !m_request.etag->empty()) {
       finish(std::string());
     } else if (status == 401 && !std::exchange(m_got_unauthorized, true) &&
-               m_client.m_credentials.invalidate(m_credential)) {
+               m_client.sender().m_credentials.invalidate(m_credential)) {
       authenticate();
     } else if ((status == 429 || status >= 500) && response.retry_after &&
                may_retry(*response.retry_after)) {
@@ -129,7 +131,14 @@ class Client::Call {
     if (failure.kind == Failure::Kind::no_connection) {
       m_client.fail_waiting(failure.error);
     }
-    finish(fail(failure.error));
+    Error error = failure.error;
+    // The pool names the gateway, but a reply that is late or too large is the proxied server's.
+    const std::string& gateway = m_client.sender().m_server;
+    if (const auto at = error.cause.find(gateway);
+        failure.kind == Failure::Kind::abandoned && at != std::string::npos) {
+      error.cause.replace(at, gateway.size(), m_client.m_server);
+    }
+    finish(fail(error));
   }
 
   [[nodiscard]] bool may_retry(Duration pause) const {
@@ -144,9 +153,9 @@ class Client::Call {
 
   void log(const std::string& outcome) const {
     if (m_client.m_options.log) {
-      m_client.m_options.log(
-          fmt::format("{} {}{} {} in {}ms", m_request.method, m_client.m_server, m_request.path,
-                      outcome, (m_client.m_loop.now() - m_sent) / std::chrono::milliseconds(1)));
+      m_client.m_options.log(fmt::format(
+          "{} {}{} {} in {}ms", m_request.method, m_client.sender().m_server, m_request.path,
+          outcome, (m_client.m_loop.now() - m_sent) / std::chrono::milliseconds(1)));
     }
   }
 
@@ -193,6 +202,14 @@ CancelHandle Client::send(Result<Request> request, Reply<std::string> reply) {
                              reply = std::move(reply)] { reply(fail(error)); });
   }
   return std::make_shared<Call>(*this, std::move(*request), std::move(reply));
+}
+
+bool Client::send_through(std::shared_ptr<Client> gateway) {
+  if (!gateway->m_transport || !m_server.starts_with(gateway->m_server + "/")) {
+    return false;
+  }
+  m_gateway = std::move(gateway);
+  return true;
 }
 
 /// Starts queued requests from a timer. If they started immediately, a caller that cancels many

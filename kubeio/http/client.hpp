@@ -29,6 +29,11 @@ class Client {
   /// error, the reply is that error. `reply` is never called before this function returns.
   [[nodiscard]] CancelHandle send(Result<Request> request, Reply<std::string> reply);
 
+  /// Makes this client use the connections and credentials of `gateway`, whose address must be a
+  /// prefix of its own. It keeps its own queue, so that a silent server behind the gateway holds up
+  /// no other. Call it before `send`. Returns false, and changes nothing, if the addresses differ.
+  [[nodiscard]] bool send_through(std::shared_ptr<Client> gateway);
+
   [[nodiscard]] Loop& loop() const { return m_loop; }
   [[nodiscard]] const Limits& limits() const { return m_limits; }
   /// The server's address, for messages.
@@ -44,6 +49,8 @@ class Client {
  private:
   class Call;
 
+  /// The client that holds the connections and the credentials.
+  [[nodiscard]] Client& sender() { return m_gateway ? *m_gateway : *this; }
   void start_waiting_soon();
   void fail_waiting(const Error& error);
   [[nodiscard]] ConnectionPool& pool_for(const Credential& credential);
@@ -57,6 +64,7 @@ class Client {
   Result<TransportConfig> m_transport;
   std::string m_server;
   bool m_keeps_field_sets;
+  std::shared_ptr<Client> m_gateway;
   Credentials m_credentials;
   std::shared_ptr<ConnectionPool> m_pool;
   std::string m_pool_certificate;

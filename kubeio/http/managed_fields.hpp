@@ -8,8 +8,9 @@
 // never parsed, copied or cached.
 namespace kubeio::remote {
 
-/// The JSON nesting depth of the API objects in a reply: a single object, a watch event or a list.
-enum class Nesting { object = 1, event = 2, list = 3 };
+/// The JSON nesting depth of the API objects in a reply: a single object, a watch event, a list or
+/// a Table.
+enum class Nesting { object = 1, event = 2, list = 3, table = 4 };
 
 /// Returns `reply` with each `managedFields` entry reduced to its `manager`. API servers send
 /// compact JSON. Text in any other layout may be returned unchanged.

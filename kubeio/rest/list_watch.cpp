@@ -36,8 +36,7 @@ bool same_versions(const std::vector<Object>& left, const std::vector<Object>& r
 /// If a `get` of one object can replace the query, returns the label selector that the client must
 /// then apply itself. Otherwise returns nullopt.
 std::optional<Selector> selector_for_get(const Query& query) {
-  if (query.name.empty() || !query.field_selector.empty() ||
-      (query.type.namespaced && query.ns.empty())) {
+  if (!names_one_object(query)) {
     return std::nullopt;
   }
   const auto selector = parse_selector(query.label_selector);
@@ -71,14 +70,16 @@ class Reflector {
           list_objects(m_client, m_query, [this](Result<Page> all) { on_read(std::move(all)); });
       return;
     }
-    m_step = get_object(m_client, {m_query.type, m_query.ns, m_query.name},
-                        [this, selector = *m_get_selector](const auto& found) {
-                          Page page;
-                          if (found && *found && selector.matches((*found)->meta().labels)) {
-                            page.items.push_back(**found);
-                          }
-                          on_read(found ? Result<Page>(page) : fail(found.error()));
-                        });
+    const auto reply = [this, selector = *m_get_selector](const auto& found) {
+      Page page;
+      if (found && *found && selector.matches((*found)->meta().labels)) {
+        page.items.push_back(**found);
+      }
+      on_read(found ? Result<Page>(page) : fail(found.error()));
+    };
+    m_step = m_query.as_table
+                 ? get_row(m_client, m_query, reply)
+                 : get_object(m_client, {m_query.type, m_query.ns, m_query.name}, reply);
   }
 
   void on_read(Result<Page> page) {
@@ -95,6 +96,7 @@ class Reflector {
     } else {
       m_polled.reset();
       m_version = page->version;
+      m_columns = page->columns;
       watch();
     }
     if (const auto handler = m_handler; has_changed && handler->on_list) {
@@ -135,6 +137,9 @@ class Reflector {
       if (!event) {
         on_watch_end(event.error());
         return;
+      }
+      if (m_query.as_table) {
+        event = with_row_of_table(std::move(*event), m_query.type, m_columns);
       }
       if (const std::string& version = event->object.meta().resource_version;
           !version.empty() && version != m_version) {
@@ -198,6 +203,7 @@ class Reflector {
   Duration m_backoff{};
 
   std::string m_version;
+  Json m_columns;
   LineSplitter m_lines;
   Time m_watch_started;
 

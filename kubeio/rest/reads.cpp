@@ -27,7 +27,9 @@ class Pager {
   void ask() {
     m_request = m_client.send(
         list_request(m_query, m_all.next, m_page_size), [this](const Result<std::string>& body) {
-          if (body) {
+          if (body && m_query.as_table) {
+            add(decode_table(*body, m_query.type, m_client.server()));
+          } else if (body) {
             add(decode_page(*body, m_query.type, m_client.server(),
                             m_client.keeps_field_sets(m_query.type)));
           } else if (body.error().status == 410 && m_restarts++ < k_max_restarts) {
@@ -55,6 +57,7 @@ class Pager {
     m_all.items.insert(m_all.items.end(), page->items.begin(), page->items.end());
     m_all.version = page->version;
     m_all.next = page->next;
+    m_all.columns = page->columns;
     if (m_all.next.empty()) {
       std::exchange(m_reply, {})(std::move(m_all));
     } else {
@@ -72,22 +75,44 @@ class Pager {
   CancelHandle m_request;
 };
 
+Result<std::optional<Object>> present_or_absent(const ObjectRef& ref,
+                                                const Result<Object>& object) {
+  if (object) {
+    return *object;
+  }
+  if (object.error().status == 404 && object.error().reason == "NotFound") {
+    return std::nullopt;
+  }
+  return fail(with_object_name(ref, object.error()));
+}
+
 }  // namespace
 
 CancelHandle get_object(Client& client, const ObjectRef& ref, Reply<std::optional<Object>> reply) {
-  return client.send(
-      get_request(ref), [&client, ref, reply = std::move(reply)](const Result<std::string>& body) {
-        const auto object = body ? decode_object(*body, ref.type, client.server(),
-                                                 client.keeps_field_sets(ref.type))
-                                 : Result<Object>(fail(body.error()));
-        if (object) {
-          reply(*object);
-        } else if (object.error().status == 404 && object.error().reason == "NotFound") {
-          reply(std::nullopt);
-        } else {
-          reply(fail(with_object_name(ref, object.error())));
-        }
-      });
+  return client.send(get_request(ref),
+                     [&client, ref, reply = std::move(reply)](const Result<std::string>& body) {
+                       const auto object = body ? decode_object(*body, ref.type, client.server(),
+                                                                client.keeps_field_sets(ref.type))
+                                                : Result<Object>(fail(body.error()));
+                       reply(present_or_absent(ref, object));
+                     });
+}
+
+CancelHandle get_row(Client& client, const Query& query, Reply<std::optional<Object>> reply) {
+  return client.send(row_request(query), [&client, query, reply = std::move(reply)](
+                                             const Result<std::string>& body) {
+    auto table = body ? decode_table(*body, query.type, client.server()) : fail(body.error());
+    if (table && table->items.empty()) {
+      table = fail(unexpected_reply("a Table with a row", client.server()));
+    }
+    reply(present_or_absent({query.type, query.ns, query.name},
+                            table.map([](const Page& page) { return page.items.front(); })));
+  });
+}
+
+bool names_one_object(const Query& query) {
+  return !query.name.empty() && query.field_selector.empty() &&
+         (!query.type.namespaced || !query.ns.empty());
 }
 
 CancelHandle list_objects(Client& client, const Query& query, Reply<Page> reply) {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "kubeio/http/client.hpp"
+#include "kubeio/http/client_cache.hpp"
 #include "kubeio/rest/discovery.hpp"
 #include "kubeio/rest/list_watch.hpp"
 #include "kubeio/rest/reads.hpp"
@@ -14,14 +14,22 @@ namespace {
 
 class RemoteApi final : public Api {
  public:
-  RemoteApi(EventLoop& loop, const Connection& connection, const RemoteOptions& options)
-      : m_client(loop, connection, options) {}
+  explicit RemoteApi(std::shared_ptr<remote::Client> client)
+      : m_owner(std::move(client)), m_client(*m_owner) {}
 
   CancelHandle get(const ObjectRef& ref, Reply<std::optional<Object>> reply) override {
     return remote::get_object(m_client, ref, std::move(reply));
   }
 
   CancelHandle list(const Query& query, Reply<std::vector<Object>> reply) override {
+    if (query.as_table && query.label_selector.empty() && remote::names_one_object(query)) {
+      return remote::get_row(
+          m_client, query, [reply = std::move(reply)](const Result<std::optional<Object>>& found) {
+            reply(found.map([](const std::optional<Object>& row) {
+              return row ? std::vector<Object>{*row} : std::vector<Object>();
+            }));
+          });
+    }
     return remote::list_objects(
         m_client, query, [reply = std::move(reply)](Result<remote::Page> all) {
           reply(std::move(all).map([](remote::Page page) { return std::move(page.items); }));
@@ -64,15 +72,17 @@ class RemoteApi final : public Api {
   [[nodiscard]] Time server_time() const override { return m_client.server_time(); }
 
  private:
-  remote::Client m_client;
+  std::shared_ptr<remote::Client> m_owner;
+  remote::Client& m_client;
   remote::CachedDiscoveryRoots m_roots;
 };
 
 }  // namespace
 
 Connector remote_connector(EventLoop& loop, RemoteOptions options) {
-  return [&loop, options = std::move(options)](const Connection& connection) {
-    return std::make_unique<RemoteApi>(loop, connection, options);
+  const auto clients = std::make_shared<remote::ClientCache>(loop, std::move(options));
+  return [clients](const Connection& connection) {
+    return std::make_unique<RemoteApi>(clients->open(connection));
   };
 }
 

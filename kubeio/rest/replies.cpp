@@ -5,6 +5,7 @@
 #include "kubeio/base/text.hpp"
 #include "kubeio/http/managed_fields.hpp"
 #include "kubeio/http/status.hpp"
+#include "kubeio/meta/table_row.hpp"
 #include "kubeio/rest/unparsable.hpp"
 
 namespace kubeio::remote {
@@ -36,6 +37,24 @@ bool is_deletion_blocked(const Object& object, const ResourceType& type) {
          integer_at(object.json(), "metadata.deletionGracePeriodSeconds") > 0 ||
          (type.api_version == "v1" && type.plural == "namespaces" &&
           !items_at(object.json(), "spec.finalizers").empty());
+}
+
+/// The group is checked because a custom resource's kind may be Table too.
+bool is_table(const Json& json) {
+  return text_at(json, "kind") == "Table" &&
+         text_at(json, "apiVersion").starts_with("meta.k8s.io/");
+}
+
+Object object_of_row(const Json& row, const Json& columns, const ResourceType& type) {
+  Json object = at(row, "object");
+  if (!is_object(object)) {  // An aggregated API server may leave the object out.
+    const auto cells = items_at(row, "cells");
+    object = Json::object();
+    object["metadata"]["name"] = cells.empty() ? "" : cells.front()->text();
+  }
+  object["apiVersion"] = type.api_version;
+  object["kind"] = type.kind;
+  return Object(with_table_row(std::move(object), columns, at(row, "cells")));
 }
 
 }  // namespace
@@ -83,6 +102,38 @@ Result<WatchEvent> decode_event(std::string_view line, const ResourceType& type,
     event.type = WatchEvent::Type::deleted;
   } else if (name == "BOOKMARK") {
     event.type = WatchEvent::Type::bookmark;
+  }
+  return event;
+}
+
+Result<Page> decode_table(std::string_view body, const ResourceType& type,
+                          const std::string& server) {
+  const Json json = parse_body(body, Nesting::table, false).value_or(Json());
+  if (!is_table(json)) {
+    return text_at(json, "metadata.name").empty() ? decode_page(body, type, server)
+                                                  : Page{.items = {with_type(json, type)}};
+  }
+  Page page{.version = text_at(json, "metadata.resourceVersion"),
+            .next = text_at(json, "metadata.continue"),
+            .columns = at(json, "columnDefinitions")};
+  for (const Json* row : items_at(json, "rows")) {
+    page.items.push_back(object_of_row(*row, page.columns, type));
+  }
+  return page;
+}
+
+WatchEvent with_row_of_table(WatchEvent event, const ResourceType& type, Json& columns) {
+  const Json table = event.object.json();
+  if (!is_table(table)) {
+    return event;
+  }
+  if (const Json& defined = at(table, "columnDefinitions"); !defined.empty()) {
+    columns = defined;
+  }
+  if (const auto rows = items_at(table, "rows"); rows.empty()) {
+    event.type = WatchEvent::Type::bookmark;
+  } else if (event.type != WatchEvent::Type::bookmark) {
+    event.object = object_of_row(*rows.front(), columns, type);
   }
   return event;
 }

@@ -17,6 +17,7 @@ struct Page {
   std::vector<Object> items;
   std::string version;
   std::string next;  ///< The `continue` token, if there is another page.
+  Json columns;      ///< The column definitions, if the reply was a Table.
 };
 
 struct WatchEvent {
@@ -35,6 +36,14 @@ struct WatchEvent {
 [[nodiscard]] Result<WatchEvent> decode_event(std::string_view line, const ResourceType& type,
                                               const std::string& server,
                                               bool keeps_field_sets = false);
+/// Decodes a Table into the objects that meta/table_row.hpp describes. A server that has no Table
+/// for the type replies with a list or an object, which is decoded as usual.
+[[nodiscard]] Result<Page> decode_table(std::string_view body, const ResourceType& type,
+                                        const std::string& server);
+/// Replaces the Table in a watch event with its row. Only the first event of a watch has the column
+/// definitions, so `columns` keeps them for the later ones.
+[[nodiscard]] WatchEvent with_row_of_table(WatchEvent event, const ResourceType& type,
+                                           Json& columns);
 /// Decodes the reply to a write. Returns nullopt if the write deleted the object, even though
 /// servers often reply with the object's last state.
 [[nodiscard]] Result<std::optional<Object>> decode_written(std::string_view body, Verb verb,

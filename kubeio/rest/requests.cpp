@@ -72,6 +72,11 @@ class Path {
   std::string m_refusal;
 };
 
+/// What each row of a Table holds. The server's default is the object's metadata.
+std::string included_object(const Query& query) {
+  return query.as_table && !query.metadata_only ? "Object" : "";
+}
+
 Path query_path(const Query& query) {
   std::string fields = query.field_selector;
   if (!query.name.empty()) {
@@ -83,12 +88,14 @@ Path query_path(const Query& query) {
   Path path(query.type, query.ns, false);
   path.add_parameter("labelSelector", query.label_selector);
   path.add_parameter("fieldSelector", fields);
+  path.add_parameter("includeObject", included_object(query));
   return path;
 }
 
 std::string accept_for(const Query& query, const std::string& metadata_kind) {
-  return query.metadata_only
-             ? "application/json;as=" + metadata_kind + ";g=meta.k8s.io;v=v1,application/json"
+  const std::string kind = query.as_table ? "Table" : metadata_kind;
+  return query.as_table || query.metadata_only
+             ? "application/json;as=" + kind + ";g=meta.k8s.io;v=v1,application/json"
              : "application/json";
 }
 
@@ -124,6 +131,13 @@ Result<Request> get_request(const ObjectRef& ref) {
   Path path(ref.type, ref.ns, true);
   path.add("name", ref.name);
   return path.into({});
+}
+
+Result<Request> row_request(const Query& query) {
+  Path path(query.type, query.ns, true);
+  path.add("name", query.name);
+  path.add_parameter("includeObject", included_object(query));
+  return path.into({.accept = accept_for(query, "PartialObjectMetadata")});
 }
 
 Result<Request> list_request(const Query& query, const std::string& token, int size) {

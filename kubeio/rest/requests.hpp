@@ -13,6 +13,8 @@ namespace kubeio::remote {
 inline constexpr int k_page_size = 500;
 
 [[nodiscard]] Result<Request> get_request(const ObjectRef& ref);
+/// Requests the Table of the one object that the query names.
+[[nodiscard]] Result<Request> row_request(const Query& query);
 /// Requests one page. `token` is the previous page's `continue`, or empty for the first page.
 [[nodiscard]] Result<Request> list_request(const Query& query, const std::string& token,
                                            int size = k_page_size);
