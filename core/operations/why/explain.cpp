@@ -7,33 +7,10 @@
 #include "core/helper/hints.hpp"
 #include "core/membership/preflight.hpp"
 #include "kubeio/base/text.hpp"
+#include "kubeio/meta/resource_names.hpp"
 
 namespace core {
 namespace {
-
-/// Expands the short name of a built-in kind. `kubeio::Discovery` does not keep short names.
-std::string without_short_name(const std::string& word) {
-  static const StringMap k_kinds{{"cj", "cronjob"},
-                                 {"cm", "configmap"},
-                                 {"crd", "customresourcedefinition"},
-                                 {"deploy", "deployment"},
-                                 {"ds", "daemonset"},
-                                 {"hpa", "horizontalpodautoscaler"},
-                                 {"ing", "ingress"},
-                                 {"netpol", "networkpolicy"},
-                                 {"ns", "namespace"},
-                                 {"pdb", "poddisruptionbudget"},
-                                 {"po", "pod"},
-                                 {"pv", "persistentvolume"},
-                                 {"pvc", "persistentvolumeclaim"},
-                                 {"quota", "resourcequota"},
-                                 {"rs", "replicaset"},
-                                 {"sa", "serviceaccount"},
-                                 {"sts", "statefulset"},
-                                 {"svc", "service"}};
-  const auto found = k_kinds.find(word);
-  return found == k_kinds.end() ? word : found->second;
-}
 
 std::string why_removed(const Explanation& explanation) {
   const bool is_recorded =
@@ -51,18 +28,8 @@ Required<ResourceType> resolve_kind(View& view, const std::string& typed) {
   if (apis.is_unknown()) {
     return apis.unknown();
   }
-  const std::string text = kubeio::lower_case(typed);
-  const auto dot = text.find('.');
-  const std::string word = without_short_name(text.substr(0, dot));
-  const std::string rest = dot == std::string::npos ? "" : text.substr(dot + 1);
-  for (const kubeio::ApiResource& resource : (*apis)->resources) {
-    const ResourceType& type = resource.type;
-    const std::string version = type.api_version.substr(type.api_version.find('/') + 1);
-    const bool has_name = word == type.plural || word == kubeio::lower_case(type.kind);
-    const bool is_default = resource.preferred && (rest.empty() || rest == type.group());
-    if (has_name && (is_default || rest == version + "." + type.group())) {
-      return type;
-    }
+  if (const auto resource = kubeio::find_resource(**apis, typed)) {
+    return resource->type;
   }
   const auto& failed = (*apis)->failed;
   return Unknown{{.kind = failed.empty() ? ErrorKind::usage : ErrorKind::failed,

@@ -26,6 +26,9 @@ MemoryServer& World::server(const std::string& name) {
                              kinds::k_cluster_role_binding}) {
       server->discovery.resources.push_back(
           {type, {"create", "delete", "get", "list", "patch", "update", "watch"}, true});
+      if (type == kinds::k_config_map) {
+        server->discovery.resources.back().short_names = {"cm"};
+      }
     }
   }
   return *server;
