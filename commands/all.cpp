@@ -12,6 +12,7 @@ Command token_create_command();
 Command token_list_command();
 Command token_delete_command();
 Command get_command();
+Command kubeconfig_command();
 Command doctor_command();
 Command why_command();
 Command interpret_command();
@@ -47,6 +48,7 @@ std::vector<Command> all_commands() {
       token_list_command(),
       token_delete_command(),
       get_command(),
+      kubeconfig_command(),
       doctor_command(),
       why_command(),
       interpret_command(),

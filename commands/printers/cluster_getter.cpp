@@ -42,7 +42,8 @@ class Getter {
   [[nodiscard]] kubeio::Query query() const {
     return {.type = k_cluster,
             .name = m_request.names.size() == 1 ? m_request.names.front() : "",
-            .label_selector = m_request.label_selector};
+            .label_selector = m_request.label_selector,
+            .field_selector = m_request.field_selector};
   }
 
   void add_server_error(Error error) {

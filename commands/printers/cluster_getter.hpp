@@ -12,6 +12,7 @@ namespace commands {
 struct GetRequest {
   std::vector<std::string> names;  ///< If empty, the Clusters are listed.
   std::string label_selector;
+  std::string field_selector;
   bool ignore_not_found = false;
   bool watch = false;       ///< Prints each change, until a signal arrives or stdout is closed.
   bool watch_only = false;  ///< With `watch`, does not print the Clusters that already exist.

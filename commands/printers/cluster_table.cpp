@@ -1,8 +1,8 @@
 #include "commands/printers/cluster_table.hpp"
 
 #include <algorithm>
-#include <cctype>
 
+#include "commands/printers/label_columns.hpp"
 #include "core/api/cluster.hpp"
 #include "core/api/kinds.hpp"
 #include "kubeio/base/text.hpp"
@@ -30,26 +30,11 @@ std::string status_of(const core::Cluster& cluster) {
   return words.empty() ? "ok" : kubeio::join(words, ",");
 }
 
-std::string label_heading(const std::string& key) {
-  std::string heading = key.substr(key.rfind('/') + 1);
-  std::transform(heading.begin(), heading.end(), heading.begin(),
-                 [](unsigned char c) { return static_cast<char>(std::toupper(c)); });
-  return heading;
-}
-
 std::string without_password(std::string url) {
   const auto at = url.rfind('@');
   const auto colon = url.find(':', url.find("//") + 1);
   return at != std::string::npos && colon < at ? url.replace(colon + 1, at - colon - 1, "xxxxx")
                                                : url;
-}
-
-std::string all_labels(const kubeio::Object& object) {
-  std::vector<std::string> pairs;
-  for (const auto& [key, value] : kubeio::map_at(object.json(), "metadata.labels")) {
-    pairs.push_back(key + "=" + value);
-  }
-  return kubeio::join(pairs, ",");
 }
 
 }  // namespace

@@ -27,36 +27,25 @@ std::string control_plane_flag(const Arguments& args) {
   return "kubeconfig";
 }
 
-Result<kubeio::KubeContext> control_plane_on_line(const Context& context) {
-  return load_control_plane(context, control_plane_flag(context.args));
-}
-
 /// Runs `reconcile` against the control plane, if its kubeconfig could be loaded.
 void query_control_plane(Context& context, const Result<kubeio::KubeContext>& control_plane,
                          core::ReconcileFunc reconcile) {
   if (control_plane) {
-    kubeio::Connection connection = control_plane->connection;
-    // Never refresh an OIDC token here. If completion timed out during the refresh, the old refresh
-    // token would be spent and the new one lost.
-    if (connection.oidc) {
-      connection.token = connection.oidc->tokens.id;
-      connection.oidc.reset();
-    }
-    context.driver().connect(core::k_control_plane, connection);
+    context.driver().connect(core::k_control_plane, control_plane->connection);
     run_for_completion(context, std::move(reconcile));
   }
 }
 
 core::Objects list_for_completion(Context& context, const kubeio::Query& query) {
   core::Objects objects;
-  query_control_plane(context, control_plane_on_line(context),
+  query_control_plane(context, control_plane_for_completion(context),
                       [&](core::View& view) { return list_once(view, query, objects); });
   return objects;
 }
 
 Suggestions served_kinds(Context& context) {
   Suggestions found{.no_space = true};
-  query_control_plane(context, control_plane_on_line(context), [&](core::View& view) {
+  query_control_plane(context, control_plane_for_completion(context), [&](core::View& view) {
     const auto apis = view.discovery(core::k_control_plane);
     if (apis.is_unknown()) {
       return core::Plan().require(apis.unknown());
@@ -75,7 +64,7 @@ Suggestions served_kinds(Context& context) {
 }
 
 Suggestions objects_of_kind(Context& context, const std::string& kind, const std::string& prefix) {
-  const auto control_plane = control_plane_on_line(context);
+  const auto control_plane = control_plane_for_completion(context);
   core::Objects objects;
   query_control_plane(context, control_plane, [&](core::View& view) {
     const auto type = core::resolve_kind(view, kind);
@@ -95,6 +84,17 @@ Suggestions objects_of_kind(Context& context, const std::string& kind, const std
 }
 
 }  // namespace
+
+Result<kubeio::KubeContext> control_plane_for_completion(const Context& context) {
+  auto loaded = load_control_plane(context, control_plane_flag(context.args));
+  // Never refresh an OIDC token here. If completion timed out during the refresh, the old refresh
+  // token would be spent and the new one lost.
+  if (loaded && loaded->connection.oidc) {
+    loaded->connection.token = loaded->connection.oidc->tokens.id;
+    loaded->connection.oidc.reset();
+  }
+  return loaded;
+}
 
 void run_for_completion(Context& context, core::ReconcileFunc reconcile) {
   const core::Phase phase{.reconcile = std::move(reconcile), .limit = k_completion_timeout};
@@ -143,7 +143,8 @@ Suggestions control_plane_namespaces(Context& context, const std::string& /*type
 
 Suggestions token_ids(Context& context, const std::string& /*typed*/) {
   core::TokenList list;
-  query_control_plane(context, control_plane_on_line(context), core::list_tokens(list).reconcile);
+  query_control_plane(context, control_plane_for_completion(context),
+                      core::list_tokens(list).reconcile);
   Suggestions found;
   for (const auto& stored : list.tokens) {
     if (!kubeio::contains(context.args.positional, stored.token.id)) {

@@ -6,11 +6,14 @@
 
 #include "commands/util/command.hpp"
 #include "core/api/cluster.hpp"
+#include "kubeio/kubeconfig/kubeconfig.hpp"
 
 // Shell completion for arguments and flag values. A completer never fails: it leaves out whatever
 // it cannot read in time.
 namespace commands {
 
+/// Loads the control plane's context that the command line names so far.
+[[nodiscard]] Result<kubeio::KubeContext> control_plane_for_completion(const Context& context);
 /// Runs `reconcile` on `context.driver()` for as long as a completion may take, and ignores errors.
 void run_for_completion(Context& context, core::ReconcileFunc reconcile);
 

@@ -20,22 +20,30 @@ Connection through_cluster_proxy(Connection control_plane, const std::string& cl
   return control_plane;
 }
 
-Required<bool> has_cluster_proxy(View& view) {
-  // `View::discovery` leaves out subresources.
-  const auto probe = view.probe(k_control_plane, "/apis/" + kinds::k_cluster.api_version);
-  if (probe.is_unknown()) {
-    return probe.unknown();
-  }
-  if (!probe->body) {
-    Error error = probe->body.error();
+std::string cluster_api_path() {
+  return "/apis/" + kinds::k_cluster.api_version;
+}
+
+Result<bool> lists_cluster_proxy(const Result<std::string>& reply) {
+  if (!reply) {
+    Error error = reply.error();
     error.cluster = k_control_plane.cluster;
-    return error.status == 404 ? Required<bool>(false) : Unknown{error};
+    return error.status == 404 ? Result<bool>(false) : fail(error);
   }
-  const Json listed = kubeio::parse_json(*probe->body).value_or(Json());
+  const Json listed = kubeio::parse_json(*reply).value_or(Json());
   const auto resources = kubeio::items_at(listed, "resources");
   return std::any_of(resources.begin(), resources.end(), [](const Json* resource) {
     return kubeio::text_at(*resource, "name") == "clusters/proxy";
   });
+}
+
+Required<bool> has_cluster_proxy(View& view) {
+  const auto probe = view.probe(k_control_plane, cluster_api_path());
+  if (probe.is_unknown()) {
+    return probe.unknown();
+  }
+  const auto is_listed = lists_cluster_proxy(probe->body);
+  return is_listed ? Required<bool>(*is_listed) : Unknown{is_listed.error()};
 }
 
 Required<Endpoint> proxied_or_stored_endpoint(View& view, const Connection& control_plane,

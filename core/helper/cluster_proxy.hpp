@@ -15,6 +15,10 @@ namespace core {
 [[nodiscard]] Connection through_cluster_proxy(Connection control_plane,
                                                const std::string& cluster);
 
+/// The path that lists the Cluster API with its subresources, which `Discovery` leaves out.
+[[nodiscard]] std::string cluster_api_path();
+/// Whether the control plane's reply for `cluster_api_path` lists the proxy.
+[[nodiscard]] Result<bool> lists_cluster_proxy(const Result<std::string>& reply);
 /// Whether the control plane serves the proxy. A bare control plane does not.
 [[nodiscard]] Required<bool> has_cluster_proxy(View& view);
 

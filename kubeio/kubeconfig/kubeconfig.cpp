@@ -209,6 +209,13 @@ Result<KubeContext> resolve(const Choice& choice) {
   }
   KubeContext context = choice.context;
   context.connection = std::move(*connection);
+  if (!context.connection.client_certificate.empty()) {
+    const auto path_of = [&](const kubeconfig::PemSource& source) {
+      return source.file.empty() ? "" : kubeconfig::absolute_path(choice.user.origin, source.file);
+    };
+    context.certificate_file = path_of(choice.user.certificate);
+    context.key_file = path_of(choice.user.key);
+  }
   if (context.ns.empty()) {
     context.ns = "default";
   }

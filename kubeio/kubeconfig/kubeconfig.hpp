@@ -20,6 +20,9 @@ struct KubeContext {
   std::string file;
   /// Whether this is the kubeconfig's only context, and also its current context.
   bool is_only_context = false;
+  /// The absolute paths of the client certificate and its key. Each is empty if it is inline.
+  std::string certificate_file;
+  std::string key_file;
 };
 
 struct KubeconfigSource {
@@ -50,5 +53,8 @@ inline constexpr const char* k_no_such_context = "NoSuchContext";
 [[nodiscard]] Json cluster_entry(const Connection& connection);
 /// Returns a kubeconfig with one context. The CA, client certificate, key and token are inline.
 [[nodiscard]] Sensitive write_kubeconfig(const KubeContext& context, const std::string& user_name);
+/// Like `write_kubeconfig`, but keeps every way to authenticate, and impersonation. A credential
+/// that came from a file stays in that file, and is named by its absolute path.
+[[nodiscard]] Sensitive export_kubeconfig(const KubeContext& context, const std::string& user_name);
 
 }  // namespace kubeio

@@ -19,17 +19,6 @@ namespace {
 constexpr std::string_view k_exec_v1 = "client.authentication.k8s.io/v1";
 constexpr std::string_view k_exec_v1beta1 = "client.authentication.k8s.io/v1beta1";
 
-/// Resolves a relative path against the kubeconfig's directory, without following symbolic links.
-std::string absolute_path(const Origin& origin, const std::string& path) {
-  if (path.starts_with('/')) {
-    return path;
-  }
-  // If there is no working directory, reading the path fails later with its own error.
-  std::error_code ignored;
-  const auto kubeconfig = std::filesystem::absolute(origin.file, ignored);
-  return (kubeconfig.parent_path() / path).lexically_normal();
-}
-
 Result<std::string> read_named_file(const Origin& origin, const std::string& field,
                                     const std::string& path) {
   const auto tried = absolute_path(origin, path);
@@ -380,6 +369,16 @@ Result<> add_impersonation(Connection& connection, const User& user) {
 }
 
 }  // namespace
+
+std::string absolute_path(const Origin& origin, const std::string& path) {
+  if (path.starts_with('/')) {
+    return path;
+  }
+  // If there is no working directory, reading the path fails later with its own error.
+  std::error_code ignored;
+  const auto kubeconfig = std::filesystem::absolute(origin.file, ignored);
+  return (kubeconfig.parent_path() / path).lexically_normal();
+}
 
 Result<Connection> resolve(const Cluster& cluster, const User& user) {
   Connection connection;

@@ -7,6 +7,9 @@
 // Turns the cluster and user entries of a kubeconfig into a `Connection`.
 namespace kubeio::kubeconfig {
 
+/// Resolves a relative path against the kubeconfig's directory, without following symbolic links.
+[[nodiscard]] std::string absolute_path(const Origin& origin, const std::string& path);
+
 /// Checks a cluster and a user by kubectl's rules, and reads the files that they name. The result
 /// has only the credentials that kubectl would use.
 [[nodiscard]] Result<Connection> resolve(const Cluster& cluster, const User& user);

@@ -37,7 +37,7 @@ def test_nothing_to_show_and_bad_requests(musterctl, member1, get):
     assert get("clusters", "-o", "json").ok().json()["items"] == []
     assert get("cluster", "absent").expect(1, "Cluster absent: not found").stdout == ""
     assert get("cluster", "absent", "--ignore-not-found", "-o", "json").ok().stdout == ""
-    get("pods").expect(2, "only clusters")
+    get("clusters", "-s", "members").expect(2, "objects of the control plane")
     get("clusters", "cluster/a").expect(2, "cannot be mixed")
     get("clusters", "-l", "a in").expect(2)
     get("clusters", "-o", "go-template={{.kind}}").expect(2, "Go templates", "jsonpath")
