@@ -311,6 +311,13 @@ Required<Verdict> judge_replacement(View& view, const Binding& binding, const st
   if (move.replacements.empty()) {
     return Verdict::stay(Reason::no_replacement, "no other cluster has taken over");
   }
+  Move lasting = move;
+  std::erase_if(lasting.replacements,
+                [&](const std::string& name) { return kubeio::contains(options.drained, name); });
+  if (lasting.replacements.empty() ||
+      (lasting.replacements != move.replacements && !move.needs_only_one)) {
+    return Verdict::stay(Reason::no_replacement, "its replacement is being drained too");
+  }
   const TemplateRef& ref = binding.resource;
   const auto old = bound_work(view, binding, member);
   const auto resource = template_of(view, binding);
@@ -329,7 +336,7 @@ Required<Verdict> judge_replacement(View& view, const Binding& binding, const st
     return Verdict::stay(Reason::unchecked, "the control plane does not serve its kind");
   }
   const WorkInputs inputs{binding, *type, *resource, *interpreter, *overrides};
-  return Replacements(view, inputs, old, options, is_unsupported).judge(move);
+  return Replacements(view, inputs, old, options, is_unsupported).judge(lasting);
 }
 
 Required<bool> also_runs_on(View& view, const Binding& binding, const std::string& member,

@@ -30,6 +30,8 @@ struct ReplacementOptions {
   /// No controller acts in a dry run, so a Work that has yet to be created or updated counts as
   /// healthy.
   bool dry_run = false;
+  /// The members that are being drained together. A copy on one of them replaces no other copy.
+  std::vector<std::string> drained;
 };
 
 /// Checks the replacements by their Works, because a binding's status still reports a cluster as

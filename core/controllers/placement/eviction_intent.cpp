@@ -113,10 +113,18 @@ Required<bool> has_needless_task(View& view, const Binding& binding, const std::
 
 Plan keep_dependency(const Binding& dependency, const std::vector<std::string>& clusters,
                      EvictionTask task) {
-  BindingTargets binding_targets = read_binding_targets(dependency);
+  std::vector<EvictionTask> tasks;
   for (const std::string& cluster : clusters) {
-    if (!binding_targets.has_target_or_task(cluster) && !dependency.object.is_terminating()) {
-      task.cluster = cluster;
+    task.cluster = cluster;
+    tasks.push_back(task);
+  }
+  return keep_dependency(dependency, tasks);
+}
+
+Plan keep_dependency(const Binding& dependency, const std::vector<EvictionTask>& tasks) {
+  BindingTargets binding_targets = read_binding_targets(dependency);
+  for (const EvictionTask& task : tasks) {
+    if (!binding_targets.has_target_or_task(task.cluster) && !dependency.object.is_terminating()) {
       binding_targets.evictions.push_back({task});
     }
   }

@@ -48,6 +48,9 @@ inline constexpr Duration k_max_informer_lag = 15s;
 /// has no task.
 [[nodiscard]] Plan keep_dependency(const Binding& dependency,
                                    const std::vector<std::string>& clusters, EvictionTask task);
+/// The same, with one task for each cluster.
+[[nodiscard]] Plan keep_dependency(const Binding& dependency,
+                                   const std::vector<EvictionTask>& tasks);
 
 /// Whether the binding's task for the cluster is left from a cancelled eviction, although a
 /// workload that is settled there depends on the copy. The copy then stays as a dependency, and

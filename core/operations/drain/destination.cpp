@@ -39,14 +39,62 @@ std::ptrdiff_t affinity_rank(const Placement& placement, const std::string& name
   return found == all.end() ? 0 : found - all.begin();
 }
 
+/// The first drained member to which the scheduler would add the workload, or nothing.
+std::optional<std::string> first_drained_newcomer(const DrainRequest& request,
+                                                  const ScheduleRequest& schedule_request,
+                                                  const Schedule& result) {
+  for (const std::string& name : target_names(result.targets, schedule_request.current)) {
+    if (request.drains(name)) {
+      return name;
+    }
+  }
+  return std::nullopt;
+}
+
+/// Checks that no scheduler undoes the move. Only the cordon keeps the workload off a drained
+/// member that has no eviction task, and a policy may tolerate the cordon.
+Result<> check_stays_off(const BindingState& state, const DrainRequest& request,
+                         const DrainDestination& destination) {
+  ScheduleRequest afterwards = state.schedule_request;
+  afterwards.evicting = true;
+  afterwards.current = destination.targets;
+  ScheduleRequest meanwhile = afterwards;
+  afterwards.affinity = destination.affinity;
+  afterwards.fresh = false;
+  afterwards.placement_changed = false;
+  auto chosen = first_drained_newcomer(request, afterwards, state.schedule(afterwards));
+  if (!chosen && !request.together.empty()) {
+    // Until the status has the new affinity name, karmada-scheduler starts at the old one, and so
+    // passes through the affinities in between.
+    const Placement& placement = meanwhile.placement;
+    meanwhile.fresh = meanwhile.fresh || affinity_rank(placement, destination.affinity) <
+                                             affinity_rank(placement, meanwhile.affinity);
+    meanwhile.excluded_clusters.insert(meanwhile.excluded_clusters.end(),
+                                       destination.leaving.begin(), destination.leaving.end());
+    chosen = first_drained_newcomer(request, meanwhile,
+                                    schedule(meanwhile, state.fleet, {.needs_destination = false}));
+  }
+  if (!chosen) {
+    return {};
+  }
+  return fail({.cause = "its policy tolerates the cordon, so the scheduler would put it " +
+                        (chosen == request.name ? "back" : "on " + *chosen),
+               .next = "narrow the policy's clusterTolerations, or exclude the cluster in it"});
+}
+
 }  // namespace
 
 std::string drain_producer(const std::string& cluster) {
   return "musterctl drain " + cluster;
 }
 
-bool concerns_drain(const EvictionTask& task, const std::string& cluster) {
-  return task.cluster == cluster || task.producer == drain_producer(cluster);
+const std::string& drain_owner(const DrainRequest& request, const std::string& cluster) {
+  return request.drains(cluster) ? cluster : request.name;
+}
+
+bool concerns_drain(const EvictionTask& task, const DrainRequest& request) {
+  return task.cluster == request.name ||
+         (task.producer == drain_producer(request.name) && !request.drains(task.cluster));
 }
 
 bool is_abandoned_drain(const EvictionTask& task, const Cluster& member) {
@@ -59,42 +107,47 @@ bool is_displaced_by_drain(const EvictionTask& task, const Cluster& member) {
 }
 
 Result<DrainDestination> find_drain_destination(const BindingState& state,
-                                                const std::string& cluster) {
+                                                const DrainRequest& request,
+                                                const std::vector<std::string>& kept) {
   if (const auto checked = check_reschedulable(state); !checked) {
     return fail(checked.error());
   }
   ScheduleRequest schedule_request = state.schedule_request;
   schedule_request.fresh = false;
   schedule_request.evicting = true;
-  schedule_request.excluded_clusters.push_back(cluster);
+  for (const std::string& member : request.members()) {
+    if (!kubeio::contains(kept, member)) {
+      schedule_request.excluded_clusters.push_back(member);
+    }
+  }
   const Schedule result = state.schedule(schedule_request);
   DrainDestination destination{
       result.targets, result.affinity,
       replacements(schedule_request, schedule_request.current, result.targets)};
-  if (!result.succeeded() || result.targets.empty() ||
+  const auto is_drained = [&](const TargetCluster& target) { return request.drains(target.name); };
+  const auto is_target = [&](const std::string& name) {
+    return find_target(result.targets, name) != nullptr;
+  };
+  // A binding does not record which cluster has taken whose replicas. So a divided workload leaves
+  // all the drained members at once, or its replicas might have moved between them.
+  const bool is_split = !kept.empty() && (schedule_request.is_divided() ||
+                                          !std::all_of(kept.begin(), kept.end(), is_target));
+  if (!result.succeeded() || is_split ||
+      std::all_of(result.targets.begin(), result.targets.end(), is_drained) ||
       (schedule_request.is_divided() && destination.replacements.empty())) {
-    return fail(
-        {.cause = "it has nowhere to go" + (result.message.empty() ? "" : ": " + result.message)});
+    return fail({.cause = std::string("it has nowhere to go") +
+                          (request.together.empty() ? "" : " outside the drained members") +
+                          (result.message.empty() ? "" : ": " + result.message)});
   }
   if (!are_ready(state.fleet, destination.replacements)) {
     return fail(
         {.cause = "it has nowhere to go: the scheduler would choose a cluster that is not Ready"});
   }
   destination.leaving = target_names(schedule_request.current, result.targets);
-  // Once the eviction has ended, only the cordon keeps the workload off the cluster. Schedule again
-  // to check that the workload would not come back.
-  schedule_request.current = result.targets;
-  schedule_request.affinity = result.affinity;
-  schedule_request.placement_changed = false;
-  schedule_request.excluded_clusters.pop_back();
-  if (find_target(state.schedule(schedule_request).targets, cluster) != nullptr) {
-    return fail({.cause = "its policy tolerates the cordon, so the scheduler would put it back",
-                 .next = "narrow the policy's clusterTolerations, or exclude the cluster in it"});
-  }
-  return destination;
+  return check_stays_off(state, request, destination).map([&] { return destination; });
 }
 
-Json start_drain_eviction(const BindingState& state, const std::string& cluster,
+Json start_drain_eviction(const BindingState& state, const DrainRequest& request,
                           const DrainDestination& destination, PurgeMode mode) {
   BindingTargets binding_targets = state.binding_targets;
   binding_targets.targets = destination.targets;
@@ -108,6 +161,7 @@ Json start_drain_eviction(const BindingState& state, const std::string& cluster,
       continue;
     }
     binding_targets.forget_eviction(target.name);
+    const std::string& cluster = drain_owner(request, target.name);
     // `Eviction::before` stays unset. musterctl's controllers then leave the task to its producer,
     // as Karmada's do.
     binding_targets.evictions.push_back(

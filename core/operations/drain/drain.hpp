@@ -24,6 +24,16 @@ struct DrainRequest {
   /// acts. A replacement that has yet to be created then counts as healthy, and nothing is waited
   /// for.
   bool dry_run = false;
+  /// All the members that one command drains, if there are several. None of them is a destination
+  /// for another.
+  std::vector<std::string> together;
+
+  /// `together`, or else only this member.
+  [[nodiscard]] std::vector<std::string> members() const;
+  /// Whether the cluster is one of `members`.
+  [[nodiscard]] bool drains(const std::string& cluster) const;
+  /// The command that cancels the drain of all of `members`.
+  [[nodiscard]] Hint cancel_command() const;
 };
 
 /// The progress of one member object off the drained member.
@@ -48,6 +58,20 @@ using DrainSummary = std::map<std::string, DrainMove>;
 
 /// The preflight phase, which checks the Cluster and the user's permissions, and writes nothing.
 [[nodiscard]] Phase drain_preflight_phase(const DrainRequest& request);
+
+/// One of the members that are drained together. The drain keeps `summary` up to date.
+struct DrainedMember {
+  DrainRequest request;
+  DrainSummary* summary = nullptr;
+};
+
+/// The two phases that follow once every member is cordoned. The first starts the moves, and the
+/// second waits for them. One reconcile covers all the members, because a workload that runs on
+/// several of them leaves those in one write.
+[[nodiscard]] Phase start_moves_phase(const std::vector<DrainedMember>& members);
+[[nodiscard]] Phase await_moves_phase(const std::vector<DrainedMember>& members);
+
+[[nodiscard]] bool is_moving(const DrainSummary& summary);
 
 /// Cordons the member, and moves every object that can be moved. The job succeeds once nothing is
 /// still moving, even if some objects stay. The job keeps `summary` up to date with the state of

@@ -50,7 +50,7 @@ class DrainItemReconciler {
     }
     std::vector<EvictionTask> tasks = m_binding.evictions;
     std::erase_if(tasks,
-                  [&](const EvictionTask& task) { return !concerns_drain(task, m_member.name); });
+                  [&](const EvictionTask& task) { return !concerns_drain(task, m_request); });
     if (const std::string unsupported = why_unsupported(m_binding.object);
         !unsupported.empty() && !tasks.empty()) {
       return stays(unsupported, "remove that field from its policy, and run the drain again");
@@ -85,11 +85,12 @@ class DrainItemReconciler {
   /// other cluster that a workload has to leave too is assessed by the bindings as they are stored.
   [[nodiscard]] removal::Assessor& assessor_of(const Cluster& cluster) const {
     const bool is_drained = cluster.name == m_request.name;
-    const removal::Options options{.is_drain = is_drained,
-                                   .deletes_volumes = is_drained && m_request.deletes_volumes,
-                                   .ignores_departing_works = m_request.dry_run,
-                                   .member_access = removal::MemberAccess::optional,
-                                   .replacement = {m_request.assumes_health, m_request.dry_run}};
+    const removal::Options options{
+        .is_drain = is_drained,
+        .deletes_volumes = is_drained && m_request.deletes_volumes,
+        .ignores_departing_works = m_request.dry_run,
+        .member_access = removal::MemberAccess::optional,
+        .replacement = {m_request.assumes_health, m_request.dry_run, m_request.together}};
     // The assessor outlives this reconciler, so `this` must not be captured.
     const auto intent_of = [&items = m_items, is_drained,
                             name = cluster.name](const Binding& binding) {
@@ -111,13 +112,19 @@ class DrainItemReconciler {
   }
 
   [[nodiscard]] DrainResult without_replacement() const {
+    for (const TargetCluster& target : m_binding.clusters) {
+      if (target.name != m_member.name && m_request.drains(target.name)) {
+        return stays(
+            "its replacement is on " + target.name + ", which is being drained too",
+            "move it off " + target.name + ", or cancel the drain: " + m_request.cancel_command());
+      }
+    }
     const auto scheduled = find_condition(m_binding.object, "Scheduled");
     if (!scheduled || scheduled->status != "False") {
       return waits("the scheduler has yet to place all of it elsewhere", why());
     }
     return stays("it is being evicted, but has nowhere to go: " + scheduled->message,
-                 "change its policy, or cancel the drain: " +
-                     hints::musterctl({"drain", m_member.name, "--cancel"}));
+                 "change its policy, or cancel the drain: " + m_request.cancel_command());
   }
 
   /// Translates a verdict that keeps the old copy into the object's state and advice for the user.

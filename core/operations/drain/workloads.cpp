@@ -51,19 +51,6 @@ std::optional<DrainMove> find_obstacle(const DrainRequest& request, const DrainI
   return std::nullopt;
 }
 
-void plan_move(const DrainRequest& request, DrainItem& item) {
-  const auto destination = find_drain_destination(item.state, request.name);
-  item.obstacle = find_obstacle(request, item, destination);
-  if (item.obstacle) {
-    return;
-  }
-  item.destination = *destination;
-  const PurgeMode mode = item.is_purged_directly() ? PurgeMode::directly : PurgeMode::gracefully;
-  item.intent = stored_intent(
-      read_binding(Object(start_drain_eviction(item.state, request.name, *destination, mode))),
-      request.name);
-}
-
 Required<DrainItem> read_item(View& view, const DrainRequest& request, const Fleet& fleet,
                               const Binding& binding) {
   const auto state = read_binding_state(view, binding, fleet, k_drain_settings);
@@ -80,12 +67,27 @@ Required<DrainItem> read_item(View& view, const DrainRequest& request, const Fle
     item.is_workload = removal::is_workload(references->tier);
   }
   if (!binding.object.is_terminating() && binding.is_target(request.name)) {
-    plan_move(request, item);
+    plan_drain_move(request, item);
   }
   return item;
 }
 
 }  // namespace
+
+void plan_drain_move(const DrainRequest& request, DrainItem& item) {
+  const auto destination = find_drain_destination(item.state, request, item.kept);
+  item.obstacle = find_obstacle(request, item, destination);
+  if (item.obstacle) {
+    item.destination.reset();
+    item.intent = stored_intent(item.binding(), request.name);
+    return;
+  }
+  item.destination = *destination;
+  const PurgeMode mode = item.is_purged_directly() ? PurgeMode::directly : PurgeMode::gracefully;
+  item.intent = stored_intent(
+      read_binding(Object(start_drain_eviction(item.state, request, *destination, mode))),
+      request.name);
+}
 
 DrainMove staying(std::string reason, Hint next) {
   return {.state = DrainMove::State::stays, .reason = std::move(reason), .next = std::move(next)};
@@ -107,9 +109,7 @@ Required<DrainItems> read_drain_items(View& view, const DrainRequest& request, c
   std::optional<Unknown> gap;
   for (const Object& object : bindings) {
     const Binding binding = read_binding(object);
-    const auto concerns = [&](const EvictionTask& task) {
-      return concerns_drain(task, request.name);
-    };
+    const auto concerns = [&](const EvictionTask& task) { return concerns_drain(task, request); };
     if (binding.destination(request.name) == nullptr &&
         std::none_of(binding.evictions.begin(), binding.evictions.end(), concerns)) {
       continue;

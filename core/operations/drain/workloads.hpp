@@ -21,6 +21,9 @@ struct DrainItem {
   std::optional<DrainDestination> destination;
   /// The state to report if the drain cannot start the eviction.
   std::optional<DrainMove> obstacle;
+  /// The other drained members that the binding cannot leave now, and `destination` therefore
+  /// keeps.
+  std::vector<std::string> kept;
 
   [[nodiscard]] const Binding& binding() const { return state.binding; }
   /// Whether this is a workload with `purgeMode: Directly`, which must never run in two copies.
@@ -36,6 +39,10 @@ using DrainItems = std::map<std::string, DrainItem>;
 /// for which `concerns_drain` is true. The items refer to `fleet`, which must outlive them.
 [[nodiscard]] Required<DrainItems> read_drain_items(View& view, const DrainRequest& request,
                                                     const Fleet& fleet, const Objects& bindings);
+
+/// Plans the move, which leaves the binding on the members in `item.kept`. Sets either
+/// `destination` or `obstacle`.
+void plan_drain_move(const DrainRequest& request, DrainItem& item);
 
 /// The states of an object that stays on the member.
 [[nodiscard]] DrainMove staying(std::string reason, Hint next);

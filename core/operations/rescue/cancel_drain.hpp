@@ -10,4 +10,11 @@ namespace core {
 /// application that has finished moving stays where it is. `summary` must outlive the job.
 [[nodiscard]] Job cancel_drain_job(const DrainRequest& request, RescueSummary& summary);
 
+/// The last phase of that job, for a member that has been uncordoned.
+[[nodiscard]] Phase take_back_phase(const DrainRequest& request, RescueSummary& summary);
+/// Enters the member's unfinished moves in `summary`, and writes nothing. Run this for each of the
+/// members that were drained together before any `take_back_phase`, because one member's write may
+/// put an object back on the others too.
+[[nodiscard]] Phase find_moves_phase(const DrainRequest& request, RescueSummary& summary);
+
 }  // namespace core

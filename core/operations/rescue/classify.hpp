@@ -57,6 +57,8 @@ struct RescueOptions {
   /// is Ready, such a replacement is given up without this option.
   bool take_back = false;
   bool only_drain = false;  ///< Considers only the objects that a drain of the member has evicted.
+  /// The members whose drains one command cancels, if there are several.
+  std::vector<std::string> cancelled_together;
 };
 
 /// Returns the member's cases, sorted by the names of their Works. If a read fails that concerns

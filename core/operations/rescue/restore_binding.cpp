@@ -18,6 +18,7 @@
 #include "core/helper/served_type.hpp"
 #include "core/operations/drain/destination.hpp"
 #include "core/operations/rescue/hold.hpp"
+#include "core/operations/rescue/joint_drain.hpp"
 #include "core/operations/rescue/scheduler_queue.hpp"
 #include "kubeio/base/text.hpp"
 
@@ -112,6 +113,14 @@ class BindingRestorer {
       return unwanted(assessor,
                       fmt::format("its policy does not select {}, which {}", m_member.name, *why));
     }
+    if (const auto later = member_left_later(m_state, m_member.name, options.cancelled_together)) {
+      return RescueDecision{
+          RescueVerdict::wanted, "the drain is cancelled",
+          Plan::waiting({.cluster = m_member.name,
+                         .object = describe_template(m_state.binding.resource),
+                         .cause = "its later move off " + *later + " has to be undone first",
+                         .next = "run the same command again"})};
+    }
     if (const auto binding_targets =
             with_cluster_restored(m_state, m_member.name, m_task.replicas)) {
       return put_back(*binding_targets, "nothing has replaced it");
@@ -137,6 +146,9 @@ class BindingRestorer {
   }
 
  private:
+  /// See `members_returning_with`.
+  using Companions = std::vector<const Cluster*>;
+
   [[nodiscard]] bool is_held_by_others() const {
     return is_suppressed() && !is_ours() &&
            (m_task.purge_mode == PurgeMode::never || m_task.reason != k_taint_reason);
@@ -234,15 +246,27 @@ class BindingRestorer {
   }
 
   /// Returns the binding's targets with the eviction rolled back, or nothing if the policy would
-  /// give the member no replicas.
-  [[nodiscard]] std::optional<BindingTargets> taken_back() const {
+  /// give the member no replicas. The evictions from `companions` are rolled back with it.
+  [[nodiscard]] std::optional<BindingTargets> taken_back(const Companions& companions) const {
+    const auto returns_too = [&](const EvictionTask& task) {
+      return is_displaced_by_drain(task, m_member) ||
+             std::any_of(companions.begin(), companions.end(), [&](const Cluster* other) {
+               return task.cluster == other->name || is_displaced_by_drain(task, *other);
+             });
+    };
     for (const bool keeps_others : {true, false}) {
       Eviction eviction{m_task, earlier_targets(keeps_others)};
+      for (const Cluster* other : companions) {
+        if (find_target(*eviction.before, other->name) == nullptr) {
+          eviction.before->push_back(
+              {other->name, m_state.binding.eviction_from(other->name)->replicas});
+        }
+      }
       eviction.task.replicas = share();
       BindingState state = m_state;
       state.binding_targets.forget_eviction(m_member.name);
       for (Eviction& other : state.binding_targets.evictions) {
-        if (is_displaced_by_drain(other.task, m_member)) {
+        if (returns_too(other.task)) {
           other.task.reason = k_displaced_reason;
           other.before = eviction.before;
         }
@@ -266,8 +290,9 @@ class BindingRestorer {
             true};
   }
 
-  [[nodiscard]] Required<RescueDecision> take_back(const std::string& why) const {
-    const auto proposal = taken_back();
+  [[nodiscard]] Required<RescueDecision> take_back(const std::string& why,
+                                                   const Companions& companions) const {
+    const auto proposal = taken_back(companions);
     if (!proposal) {
       return hold(RescueVerdict::replacing,
                   why + "; its policy gives it no replicas on " + m_member.name);
@@ -295,7 +320,10 @@ class BindingRestorer {
     const auto has_left = removal::has_frontend_moved(m_view, own, m_member.name,
                                                       m_task.created.value_or(m_state.now),
                                                       removal::Front::users_too);
-    if (const Unknown* unknown = first_unknown(verdict, has_left)) {
+    const auto companions = m_is_abandoned_drain
+                                ? members_returning_with(m_view, m_state, m_member.name)
+                                : Companions();
+    if (const Unknown* unknown = first_unknown(verdict, has_left, companions)) {
       return *unknown;
     }
     // While the member is not Ready, a replacement that has started may be the only copy that can
@@ -309,8 +337,8 @@ class BindingRestorer {
         m_is_abandoned_drain && m_member.is_ready() && (may_return || returns_without_work);
     // If the move is complete and the member would get no replicas back, the move is finished
     // instead.
-    if (is_cancelled && (!is_replaced(*verdict) || taken_back())) {
-      return take_back("the drain is cancelled");
+    if (is_cancelled && (!is_replaced(*verdict) || taken_back(*companions))) {
+      return take_back("the drain is cancelled", *companions);
     }
     // No controller ends an abandoned drain's task, so the user has to run the command again once
     // the member is Ready.
@@ -335,8 +363,9 @@ class BindingRestorer {
     const bool follows = verdict->root() == removal::Reason::placed && own.binding.replicas == 0 &&
                          is_built_in(own.binding.resource.api_version);
     if (may_return || follows) {
-      return take_back(is_replacement_blocked() ? "its replacement has not started"
-                                                : verdict->why());
+      return take_back(
+          is_replacement_blocked() ? "its replacement has not started" : verdict->why(),
+          *companions);
     }
     return hold(verdict->is_temporary() ? RescueVerdict::replacing : RescueVerdict::wanted,
                 verdict->why());
