@@ -1,11 +1,13 @@
 #include "commands/util/detach_options.hpp"
 
 #include <algorithm>
+#include <iterator>
+#include <utility>
 
 #include <fmt/core.h>
 
+#include "commands/util/member_reports.hpp"
 #include "commands/util/options.hpp"
-#include "commands/util/parallel.hpp"
 #include "core/helper/hints.hpp"
 #include "core/operations/detach/detach.hpp"
 #include "core/operations/detach/preflight.hpp"
@@ -43,6 +45,9 @@ struct DetachTarget {
   kubeio::Duration spent{};
   /// Unset until the preflight checks pass, and if there is nothing to detach.
   std::optional<core::DetachState> found;
+  std::shared_ptr<core::Driver> own_driver;  ///< See `MemberDetach::driver`.
+  bool has_ended = false;                    ///< See `MemberDetach::ended`.
+  std::vector<core::Note> withheld_notes;    ///< The preview, until it is known to be true.
 
   [[nodiscard]] bool can_proceed() const { return found && outcome.errors.empty(); }
 };
@@ -93,19 +98,65 @@ core::Job recheck_and_detach_job(DetachTarget& target, bool was_confirmed) {
 /// Runs the job that `job_for` returns for each member, if any. Returns false if interrupted.
 bool run_each(core::Driver& driver, std::vector<DetachTarget>& targets, std::size_t parallelism,
               const std::function<std::optional<core::Job>(DetachTarget&)>& job_for) {
-  std::vector<core::Job> jobs;
-  std::vector<DetachTarget*> chosen;
+  std::vector<core::Outcome> outcomes(targets.size());
+  const auto shared_job = [&](std::size_t i) {
+    return targets[i].own_driver ? std::nullopt : job_for(targets[i]);
+  };
+  bool goes_on = run_for_each(driver, outcomes, shared_job, parallelism);
+  for (std::size_t i = 0; i < targets.size(); ++i) {
+    DetachTarget& target = targets[i];
+    if (auto job = target.own_driver ? job_for(target) : std::nullopt) {
+      outcomes[i] = goes_on ? target.own_driver->run(std::move(*job)) : not_started_outcome();
+      goes_on = goes_on && !is_interrupted(outcomes[i]);
+    }
+    append_outcome(target.outcome, outcomes[i]);
+  }
+  return goes_on;
+}
+
+/// Runs the preflight checks, and shows the previews. Whether a copy is a workload's only one
+/// depends on which other members are detached, so the previews of several members wait until it is
+/// known which of them have passed. Returns false if interrupted.
+bool check_and_preview(Context& context, std::vector<DetachTarget>& targets,
+                       std::size_t parallelism) {
+  const auto names = std::make_shared<std::set<std::string>>();
   for (DetachTarget& target : targets) {
-    if (auto job = job_for(target)) {
-      jobs.push_back(std::move(*job));
-      chosen.push_back(&target);
+    names->insert(target.request.name);
+    target.request.all_detaching = names;
+  }
+  const auto check = [&](DetachTarget& target) -> std::optional<core::Job> {
+    core::Phase phase = preflight_phase(target);
+    if (targets.size() > 1) {
+      phase.reconcile = [&target, preflight = phase.reconcile](core::View& view) {
+        core::Plan plan = preflight(view);
+        target.withheld_notes = std::exchange(plan.notes, {});
+        return plan;
+      };
+    }
+    return target.has_ended ? std::nullopt : std::optional(core::Job{target.request.name, {phase}});
+  };
+  if (!run_each(context.driver(), targets, parallelism, check)) {
+    return false;
+  }
+  for (const DetachTarget& target : targets) {
+    if (!target.outcome.errors.empty()) {
+      names->erase(target.request.name);
     }
   }
-  const auto outcomes = driver.run(std::move(jobs), parallelism);
-  for (std::size_t i = 0; i < outcomes.size(); ++i) {
-    append_outcome(chosen[i]->outcome, outcomes[i]);
-  }
-  return std::none_of(outcomes.begin(), outcomes.end(), is_interrupted);
+  const auto preview = [&](DetachTarget& target) -> std::optional<core::Job> {
+    if (target.can_proceed() && names->size() < targets.size()) {
+      return core::Job{target.request.name, {preflight_phase(target)}};
+    }
+    auto& notes = target.outcome.notes;
+    for (const core::Note& note : target.withheld_notes) {
+      if (std::find(notes.begin(), notes.end(), note) == notes.end()) {
+        context.console.progress().noted(target.request.name, note);
+        notes.push_back(note);
+      }
+    }
+    return std::nullopt;
+  };
+  return run_each(context.driver(), targets, parallelism, preview);
 }
 
 Report report_detach_targets(std::vector<DetachTarget>& targets, bool is_cut_short) {
@@ -169,16 +220,19 @@ std::string confirmation_prompt(const std::vector<DetachTarget>& targets) {
       doomed += found->deletion_count;
       volumes += found->volumes_to_delete.size();
       names.push_back(found->name);
-      only_copies.insert(only_copies.end(), found->only_copies.begin(), found->only_copies.end());
+      std::copy_if(found->only_copies.begin(), found->only_copies.end(),
+                   std::back_inserter(only_copies),
+                   [&](const std::string& one) { return !kubeio::contains(only_copies, one); });
     }
   }
   if (doomed == 0) {
     return "";
   }
-  return fmt::format(
-      "Delete {}{} from {}{}?", volumes == 0 ? "" : kubeio::counted(volumes, "volume") + " and ",
-      kubeio::counted(doomed, "propagated object"), kubeio::first_few(names),
-      only_copies.empty() ? "" : ", with the only copy of " + kubeio::first_few(only_copies));
+  const char* loss = names.size() > 1 ? ", with every copy of " : ", with the only copy of ";
+  return fmt::format("Delete {}{} from {}{}?",
+                     volumes == 0 ? "" : kubeio::counted(volumes, "volume") + " and ",
+                     kubeio::counted(doomed, "propagated object"), kubeio::first_few(names),
+                     only_copies.empty() ? "" : loss + kubeio::first_few(only_copies));
 }
 
 }  // namespace
@@ -245,21 +299,20 @@ Result<core::DetachRequest> read_detach_request(const Context& context, const st
       .map([&] { return request; });
 }
 
-Result<Report> detach(Context& context, const kubeio::Connection& control_plane,
-                      const std::vector<core::DetachRequest>& requests, std::size_t parallelism) {
+Result<Report> detach(Context& context, const std::vector<MemberDetach>& members,
+                      std::size_t parallelism) {
   core::Driver& driver = context.driver();
-  const auto names = std::make_shared<std::set<std::string>>();
   std::vector<DetachTarget> targets;
-  for (const auto& request : requests) {
-    names->insert(request.name);
-    targets.push_back({request});
-    targets.back().request.all_detaching = names;
+  for (const MemberDetach& member : members) {
+    targets.push_back({.request = member.request,
+                       .outcome = member.ended.value_or(core::Outcome()),
+                       .own_driver = member.driver,
+                       .has_ended = member.ended.has_value()});
+    const kubeio::Connection& control_plane = member.request.control_plane;
     targets.back().request.control_plane = {.server = control_plane.server, .ca = control_plane.ca};
+    parallelism = member.driver ? 1 : parallelism;
   }
-  const auto preflight = [](DetachTarget& target) {
-    return core::Job{target.request.name, {preflight_phase(target)}};
-  };
-  if (!run_each(driver, targets, parallelism, preflight)) {
+  if (!check_and_preview(context, targets, parallelism)) {
     return report_detach_targets(targets, true);
   }
   if (refuse_all_for_volumes(targets)) {

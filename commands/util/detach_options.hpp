@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -19,11 +20,20 @@ extern const char* const k_detach_help;
                                                               const std::string& name,
                                                               core::SyncMode mode);
 
-/// Runs the preflight checks for every request, asks for one confirmation if the user can be
+/// One member to detach. `request.control_plane` must be set.
+struct MemberDetach {
+  core::DetachRequest request;
+  /// Set if the member has credentials of its own for the control plane. The driver is connected to
+  /// both sides. If one member has a driver, the members are detached one after another.
+  std::shared_ptr<core::Driver> driver;
+  /// Set if the member's result is known already. Such a member is only reported.
+  std::optional<core::Outcome> ended;
+};
+
+/// Runs the preflight checks for every member, asks for one confirmation if the user can be
 /// prompted, and detaches up to `parallelism` members in parallel. A failure of one member does not
 /// stop the others. The exception is a volume that would be lost: then no member is detached.
-[[nodiscard]] Result<Report> detach(Context& context, const kubeio::Connection& control_plane,
-                                    const std::vector<core::DetachRequest>& requests,
-                                    std::size_t parallelism = 1);
+[[nodiscard]] Result<Report> detach(Context& context, const std::vector<MemberDetach>& members,
+                                    std::size_t parallelism);
 
 }  // namespace commands

@@ -103,7 +103,7 @@ std::optional<std::string> request_and_approve_certificate(View& view, Plan& pla
 /// Cluster, as the agent must.
 Plan verify_new_certificate(View& view, const CertificateRotation& rotation,
                             const std::string& pem) {
-  const Endpoint endpoint{k_control_plane.cluster, "new certificate"};
+  const Endpoint endpoint{k_control_plane.cluster, "new certificate of " + rotation.name};
   view.connect(endpoint,
                rotation.csr.with_certificate(without_credentials(rotation.control_plane), pem));
   const auto cluster = view.get(endpoint, {kinds::k_cluster, "", rotation.name}, ReadMode::once);
@@ -145,9 +145,7 @@ Plan store_new_certificate(View& view, const CertificateRotation& rotation,
 }
 
 Plan delete_rotation_csrs(View& view, const std::string& name) {
-  const auto requests = view.list(
-      k_control_plane, {.type = kinds::k_csr, .label_selector = k_rotation_label + ("=" + name)},
-      ReadMode::once);
+  const auto requests = view.list(k_control_plane, rotation_csrs_query(name), ReadMode::once);
   if (requests.is_unknown()) {
     return Plan::awaiting(requests.unknown());
   }
@@ -249,6 +247,10 @@ Plan obtain_and_verify_certificate(View& view, const CertificateRotation& rotati
 }
 
 }  // namespace
+
+Query rotation_csrs_query(const std::string& name) {
+  return {.type = kinds::k_csr, .label_selector = k_rotation_label + ("=" + name)};
+}
 
 Plan plan_certificate_rotation(View& view, const RotationSubject& subject, RotationResult& result) {
   CertificateRotation rotation{subject};

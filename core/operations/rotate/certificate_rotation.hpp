@@ -12,4 +12,7 @@ namespace core {
 [[nodiscard]] Plan plan_certificate_rotation(View& view, const RotationSubject& subject,
                                              RotationResult& result);
 
+/// Selects the member's CSRs that a rotation has created. A finished rotation leaves none.
+[[nodiscard]] Query rotation_csrs_query(const std::string& name);
+
 }  // namespace core

@@ -27,7 +27,7 @@ std::optional<Error> refusal_of_rotation(const RotationRequest& request, const C
         "its Cluster has no spec.id, so this command cannot verify that the kubeconfig is for this "
         "member";
     error.next = "set spec.id to the UID of the member's kube-system namespace";
-  } else if (is_push && request.certificate_life) {
+  } else if (is_push && request.certificate_life && !request.is_one_of_several) {
     error.kind = ErrorKind::usage;
     error.cause =
         "it is a push member, and --cert-expiration-seconds applies only to a pull member's agent";

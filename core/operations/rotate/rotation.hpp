@@ -30,6 +30,9 @@ struct RotationRequest {
   /// `--revoke-shared`: also recreate a ServiceAccount that something else may use.
   bool revokes_shared = false;
   std::optional<Duration> certificate_life;  ///< For a pull member.
+  /// The command may rotate members of both sync modes, so a push member ignores
+  /// `certificate_life`.
+  bool is_one_of_several = false;
 
   /// How long to wait for the new credentials to be in use. Zero does not wait.
   Duration wait = 2min;
