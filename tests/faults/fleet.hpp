@@ -16,6 +16,9 @@ class Fleet {
  public:
   explicit Fleet(std::vector<commands::Command> commands);
 
+  /// Adds a server. A `FleetSnapshot` covers only the control plane and the first two members.
+  ApiServer& add(const std::string& name);
+
   /// Runs a command to its end. In `line`, `@NAME` stands for a server's kubeconfig.
   const Program& run(const std::string& line, FaultInjector injector = nullptr);
   /// Like `run`, but throws a `Violation` unless the command succeeds.
@@ -47,7 +50,6 @@ class Fleet {
 
   Program& start(const std::string& line, FaultInjector injector);
   void await(const Program& program);
-  ApiServer& add(const std::string& name);
 
   core::VirtualLoop m_loop;
   Time m_began = m_loop.now();

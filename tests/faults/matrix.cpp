@@ -129,7 +129,8 @@ class Matrix {
   Fault fork_for_each_fault(const Request& request) {
     const std::size_t number = ++m_result.requests;
     m_fleet.log(fmt::format("  {} {}", number, request.text));
-    if (m_fault != Fault::none || (m_selection.request != 0 && m_selection.request != number)) {
+    if (m_fault != Fault::none || (m_selection.request != 0 && m_selection.request != number) ||
+        (m_tested.selects && !m_tested.selects(request))) {
       return Fault::none;
     }
     for (const Fault fault : request.faults()) {

@@ -25,6 +25,8 @@ struct TestedCommand {
   Words ignored_keys;
   bool is_refused = false;  ///< Without a fault, the command refuses, and exits with 3.
   Duration rerun_after{};   ///< How long a rerun must wait, such as for a killed run's Leases.
+  /// If set, only these requests get faults. Another scenario must cover the command's other ones.
+  std::function<bool(const Request&)> selects;
 };
 
 struct Scenario {

@@ -1,6 +1,7 @@
 #include "tests/faults/scenarios.hpp"
 
 #include "tests/faults/scenario_setup.hpp"
+#include "tests/faults/several_members.hpp"
 
 namespace faults {
 namespace {
@@ -265,6 +266,12 @@ std::vector<Scenario> all_scenarios() {
           {"rotate_pull", rotate_pull},
           {"drain", drain},
           {"drain_cancelling", drain_cancelling},
+          {"drain_together", several::drain_together},
+          {"drain_together_cancelling", several::drain_together_cancelling},
+          {"rotate_several", several::rotate_several},
+          {"rotate_expiring", several::rotate_expiring},
+          {"cordon_several", several::cordon_several},
+          {"unregister_several", several::unregister_several},
           {"rescue", rescue},
           {"rescue_all", rescue_all},
           {"doctor_fixing", doctor_fixing},

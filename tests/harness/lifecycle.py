@@ -112,6 +112,14 @@ def write_kubeconfig(path: Path, api: Api, user: Object | None = None, **cluster
     return path
 
 
+def members_kubeconfig(path: Path, *members: Api) -> Path:
+    """Writes one kubeconfig that has each member's context."""
+    configs = [member.config() for member in members]
+    keys = ("clusters", "users", "contexts")
+    path.write_text(json.dumps({key: [e for c in configs for e in c[key]] for key in keys}))
+    return path
+
+
 def account_token(api: Api, name: str) -> str:
     """Returns a token of a new ServiceAccount in `default` that has no permissions."""
     api.create(plain("ServiceAccount", name, "default"))

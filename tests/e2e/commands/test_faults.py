@@ -13,7 +13,15 @@ from harness import eventually
 from harness.application import Application
 from harness.attachments import await_attachment
 from harness.fault_matrix import Command, Matrix, cases, scene_on, seed
-from harness.lifecycle import deployment, files, plain, propagate, pull_files, write_kubeconfig
+from harness.lifecycle import (
+    deployment,
+    files,
+    members_kubeconfig,
+    plain,
+    propagate,
+    pull_files,
+    write_kubeconfig,
+)
 from harness.propagation import Copies, binding, copy_of, on, place, works
 from harness.runner import ROOT
 from harness.workloads import await_settled, never_start_on
@@ -190,6 +198,38 @@ def drain(scene):
     return Command(["drain", "member1", *files(scene.hub), "--wait=30s"], check=check)
 
 
+def attach_both(scene, mode="join"):
+    for member in scene.fleet.members:
+        getattr(scene.fleet, mode)(member)
+        await_attachment(scene.hub.api, member)
+
+
+def cordon_several(scene):
+    attach_both(scene)
+    return Command(["cordon", "member1", "member2", *files(scene.hub)])
+
+
+def rotate_several(scene):
+    attach_both(scene)
+
+    def stored(name):
+        return scene.hub.api.get("Secret", name, "karmada-cluster")["data"]["token"]
+
+    old = {name: stored(name) for name in ("member1", "member2")}
+
+    def check(result):
+        assert result.code != 0 or all(stored(name) != token for name, token in old.items())
+
+    return Command(["rotate", *old, *files(scene.hub)], check=check)
+
+
+def unregister_several(scene):
+    attach_both(scene, "register")
+    both = members_kubeconfig(scene.hub.kubeconfig.with_name("both"), *scene.fleet.members)
+    kubeconfigs = ["--karmada-config", scene.hub.kubeconfig, "--cluster-kubeconfig", both]
+    return detaching(scene, ["unregister", "member1", "member2", *kubeconfigs])
+
+
 def drain_cancelling(scene):
     """A drain has run out of time, since the application does not start on member2."""
     fleet, web = scene.fleet, deployment("web", "default")
@@ -314,6 +354,7 @@ def is_vacant(hub):
 SCENARIOS = [
     *(join, join_adopting, register, unjoin, unjoin_keeping, unregister, unregister_keeping),
     *(unjoin_deleting_volumes, unregister_deleting_volumes, reset_push, reset_pull),
+    *(cordon_several, rotate_several, unregister_several),
     *(rotate_push, rotate_pull, drain, drain_cancelling, rescue, rescue_all, doctor_fixing),
     *(cordon, uncordon, taint, token_create, token_delete, install_apis, reconcile),
 ]
