@@ -9,6 +9,8 @@ namespace {
 
 constexpr Duration k_grace_period = 5s;
 constexpr Duration k_restart_delay = 1s;
+/// An agent whose image crashes runs for this long, which is enough to take a free Lease.
+constexpr Duration k_time_to_crash = 3s;
 /// The token is not renewed, so it has to outlast the sandbox.
 constexpr std::chrono::seconds k_token_lifetime = 24h * 3650;
 
@@ -86,11 +88,16 @@ void AgentPod::tick() {
   if (m_process && !m_process->is_running()) {
     m_host.runtime.say("the agent has exited: see " + m_host.log);
     m_next_start = m_kill_at ? Time() : loop.now() + k_restart_delay;
+    m_restarts += m_kill_at ? 0 : 1;
     m_process.reset();
+    m_crash_at.reset();
     m_kill_at.reset();
     m_on_change();
   } else if (m_kill_at && loop.now() > *m_kill_at) {
     m_process->kill();
+  } else if (m_crash_at && loop.now() > *m_crash_at) {
+    m_process->terminate();
+    m_crash_at.reset();
   }
   if (m_spec && !m_process && !m_token_request && m_unmounted.empty() &&
       loop.now() >= m_next_start) {
@@ -112,6 +119,9 @@ void AgentPod::request_token() {
     const Result<> started =
         reply ? run(reply->value_or(Object()).text("status.token")) : fail(reply.error());
     if (started) {
+      if (m_spec->crashes) {
+        m_crash_at = m_host.runtime.loop.now() + k_time_to_crash;
+      }
       m_host.runtime.say("the agent runs as process " + std::to_string(m_process->pid));
       m_on_change();
     } else {

@@ -41,6 +41,8 @@ class AgentPod {
   /// Whether an agent with the desired spec is running.
   [[nodiscard]] bool is_up() const { return m_process && !m_kill_at; }
   [[nodiscard]] bool is_finished() const { return !m_spec && !m_process; }
+  /// How often the agent has exited without having been stopped.
+  [[nodiscard]] int restarts() const { return m_restarts; }
 
  private:
   void mount(const std::string& secret);
@@ -57,6 +59,8 @@ class AgentPod {
   std::set<std::string> m_unmounted;
   std::optional<Process> m_process;
   std::optional<Time> m_kill_at;  ///< When to send SIGKILL. Set once SIGTERM has been sent.
+  std::optional<Time> m_crash_at;
+  int m_restarts = 0;
   Time m_next_start;
   std::vector<kubeio::CancelHandle> m_watches;
   kubeio::CancelHandle m_token_request;

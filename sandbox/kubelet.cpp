@@ -230,7 +230,8 @@ class FakeKubelet {
     if (is_agent && !agent->second.is_up()) {
       state = pod.text("status.phase") == "Running" ? PodState::unready : PodState::pending;
     }
-    return report_state(pod, state, m_host.runtime.loop.now());
+    return report_state(pod, state, m_host.runtime.loop.now(),
+                        is_agent ? agent->second.restarts() : 0);
   }
 
   /// Returns the Pod's topmost owner, or null until the watches have delivered that owner. Only the

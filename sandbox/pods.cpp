@@ -40,14 +40,14 @@ Json pod_conditions(const Object& pod, bool ready, const std::string& now) {
   return conditions;
 }
 
-Json container_statuses(const Object& pod, PodState state, const std::string& now) {
+Json container_statuses(const Object& pod, PodState state, const std::string& now, int restarts) {
   Json statuses = Json::array();
   for (const Json* container : kubeio::items_at(pod.json(), "spec.containers")) {
     Json status = {{"name", kubeio::text_at(*container, "name")},
                    {"image", kubeio::text_at(*container, "image")},
                    {"imageID", ""},
                    {"ready", state == PodState::ready},
-                   {"restartCount", 0}};
+                   {"restartCount", restarts}};
     if (state == PodState::succeeded) {
       status["state"]["terminated"] = {
           {"exitCode", 0}, {"reason", "Completed"}, {"startedAt", now}, {"finishedAt", now}};
@@ -99,7 +99,8 @@ bool has_ended(const Object& pod) {
   return pod.text("status.phase") == "Succeeded" || pod.text("status.phase") == "Failed";
 }
 
-std::optional<kubeio::Write> report_state(const Object& pod, PodState state, Time now) {
+std::optional<kubeio::Write> report_state(const Object& pod, PodState state, Time now,
+                                          int restarts) {
   const bool ready = state == PodState::ready;
   if (state == PodState::pending || has_ended(pod) ||
       (pod.text("status.phase") == phase_of(state) && is_ready(pod) == ready)) {
@@ -108,7 +109,7 @@ std::optional<kubeio::Write> report_state(const Object& pod, PodState state, Tim
   const std::string time = kubeio::format_time(now);
   Json status = {{"phase", phase_of(state)},
                  {"conditions", pod_conditions(pod, ready, time)},
-                 {"containerStatuses", container_statuses(pod, state, time)}};
+                 {"containerStatuses", container_statuses(pod, state, time, restarts)}};
   if (pod.text("status.podIP").empty()) {
     status["startTime"] = time;
     status["podIP"] = pod_address(pod);
@@ -150,10 +151,12 @@ std::optional<AgentSpec> agent_spec(const Object& pod) {
     const auto args = kubeio::texts_at(*container, "args");
     words.insert(words.end(), args.begin(), args.end());
     const std::string account = kubeio::text_at(spec, "serviceAccountName");
-    return AgentSpec{.ns = pod.ns(),
-                     .service_account = account.empty() ? "default" : account,
-                     .args = words,
-                     .mounts = secret_mounts(spec, *container)};
+    return AgentSpec{
+        .ns = pod.ns(),
+        .service_account = account.empty() ? "default" : account,
+        .args = words,
+        .mounts = secret_mounts(spec, *container),
+        .crashes = kubeio::text_at(*container, "image").find("crash") != std::string::npos};
   }
   return std::nullopt;
 }

@@ -21,9 +21,10 @@ enum class PodState { pending, unready, ready, succeeded };
 [[nodiscard]] bool has_ended(const Object& pod);
 
 /// Returns the status patch that puts the Pod into `state`. There is none if the Pod is already in
-/// that state or has ended, or if `state` is `PodState::pending`.
-[[nodiscard]] std::optional<kubeio::Write> report_state(const Object& pod, PodState state,
-                                                        Time now);
+/// that state or has ended, or if `state` is `PodState::pending`. `restarts` is how often the
+/// Pod's agent has exited by itself.
+[[nodiscard]] std::optional<kubeio::Write> report_state(const Object& pod, PodState state, Time now,
+                                                        int restarts = 0);
 
 /// Deletes a terminating Pod with a grace period of zero, as a kubelet does. There is no write if
 /// the Pod is only waiting for finalizers.
@@ -45,6 +46,8 @@ struct AgentSpec {
   std::string service_account;
   std::vector<std::string> args;  ///< The container's command and args, without the program.
   std::vector<SecretMount> mounts;
+  /// The image has "crash" in its name, so the agent exits a few seconds after each start.
+  bool crashes = false;
 
   bool operator==(const AgentSpec&) const = default;
 };

@@ -7,6 +7,13 @@ namespace {
 
 const ObjectRef k_agent{kinds::k_deployment, "karmada-system", "karmada-agent"};
 constexpr Duration k_sync_period = 500ms;
+constexpr Duration k_time_to_crash = 8s;
+
+bool has_image_with(const Json& pod_template, const char* word) {
+  const auto containers = kubeio::items_at(pod_template, "spec.containers");
+  return !containers.empty() &&
+         kubeio::text_at(*containers.front(), "image").find(word) != std::string::npos;
+}
 
 }  // namespace
 
@@ -42,17 +49,22 @@ void Kubelet::sync() {
                           ? kubeio::at(deployment->json(), "spec.template")
                           : Json();
   const bool is_running = !m_containers.empty() && !m_containers.back().process.has_ended();
-  if (is_running && !m_template.is_null() && wanted != m_template) {
+  // As in a rolling update, the old agent runs on while the new one does not start.
+  const bool can_start = !has_image_with(wanted, "fake");
+  const bool crashes =
+      has_image_with(m_template, "crash") && m_host.loop.now() > m_started + k_time_to_crash;
+  if (is_running && !m_template.is_null() && (crashes || (wanted != m_template && can_start))) {
     m_containers.back().process.signal();
     m_template = Json();
   } else if (!is_running) {
     m_template = Json();
-    if (deployment && !wanted.is_null()) {
+    if (deployment && !wanted.is_null() && can_start) {
       start(*deployment);
     }
   }
   if (deployment) {
-    m_member.set_status(k_agent, workload_status(*deployment, m_template == wanted));
+    const bool is_available = m_template == kubeio::at(deployment->json(), "spec.template");
+    m_member.set_status(k_agent, workload_status(*deployment, is_available));
   }
   m_timer =
       deployment || is_running ? m_host.loop.after(k_sync_period, [this] { sync(); }) : nullptr;
@@ -78,6 +90,7 @@ void Kubelet::start(const Object& deployment) {
                 "--kubeconfig=" + m_files.emplace_back(kubeconfig_for(m_member, own)).path(),
                 "--metrics-bind-address=0", "--health-probe-bind-address=0"});
   m_containers.emplace_back(m_host, words);
+  m_started = m_host.loop.now();
   m_template = kubeio::at(deployment.json(), "spec.template");
 }
 
