@@ -174,11 +174,14 @@ Result<Report> serve(Context& context, const AgentSetup& setup) {
     return Daemon::ended_by(std::move(enrolled));
   }
 
+  const auto cert_rotation = std::make_shared<core::CertRotationController>(
+      setup.control_plane.connection, read_renewal(context, setup));
+  member.report = [cert_rotation] {
+    return core::make_agent_report(program_version(), cert_rotation->connection());
+  };
   const auto election =
       core::start_agent(driver, context.loop, member, setup.settings, setup.election);
   if (!kubeio::contains(context.args.list("controllers"), "-certRotation")) {
-    auto cert_rotation = std::make_shared<core::CertRotationController>(
-        setup.control_plane.connection, read_renewal(context, setup));
     driver.start("renewal", [cert_rotation, election](core::View& view) {
       return cert_rotation->reconcile(view, election->is_leader_at(view.now()));
     });

@@ -24,6 +24,7 @@ Command uncordon_command();
 Command taint_command();
 Command drain_command();
 Command rotate_command();
+Command upgrade_command();
 Command reconcile_command();
 Command agent_command();
 Command install_apis_command();
@@ -60,6 +61,7 @@ std::vector<Command> all_commands() {
       taint_command(),
       drain_command(),
       rotate_command(),
+      upgrade_command(),
       reconcile_command(),
       agent_command(),
       install_apis_command(),

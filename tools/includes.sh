@@ -12,7 +12,7 @@ folders=(
   core/engine/{plan,cache,driver,memory}
   core/{helper,election,interpreter,overrides,scheduler,works,removal,membership}
   core/controllers/{detector,placement,execution,binding,cluster,manager}
-  core/operations/{detach,attach,reset,rotate,drain,rescue,guard,doctor,why,get,simulate}
+  core/operations/{detach,attach,reset,rotate,upgrade,drain,rescue,guard,doctor,why,get,simulate}
   core/operations/interpret
   commands/{util,printers} commands
   cli/output cli

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "core/api/kinds.hpp"
 #include "core/helper/hints.hpp"
@@ -15,6 +16,9 @@ using Clusters = ClusterPrinter::Clusters;
 using core::kinds::k_cluster;
 using kubeio::Object;
 
+/// A watch with `-o wide` reads the details of a changed Cluster again once they are this old.
+constexpr std::chrono::seconds k_details_lifetime{30};
+
 class Getter {
  public:
   Getter(Context& context, kubeio::Api& api, ClusterPrinter& printer, const GetRequest& request)
@@ -23,6 +27,9 @@ class Getter {
   std::vector<Error> run() {
     const Clusters clusters = m_request.names.empty() ? read_all() : read_named();
     if (!m_errors.empty() && (clusters.empty() || m_request.watch)) {
+      return m_errors;
+    }
+    if (!m_request.watch_only && !read_details(clusters)) {
       return m_errors;
     }
     if (m_request.watch) {
@@ -39,6 +46,11 @@ class Getter {
   }
 
  private:
+  struct WatchEvent {
+    Object cluster;
+    const char* type;
+  };
+
   [[nodiscard]] kubeio::Query query() const {
     return {.type = k_cluster,
             .name = m_request.names.size() == 1 ? m_request.names.front() : "",
@@ -85,6 +97,24 @@ class Getter {
     return clusters;
   }
 
+  /// Reads what `-o wide` needs beyond the Clusters. Returns false after an error.
+  bool read_details(const Clusters& clusters) {
+    ClusterColumns& columns = m_printer.columns();
+    if (!columns.wide || clusters.empty()) {
+      return true;
+    }
+    const auto details = read_cluster_details(m_context, clusters);
+    if (!details) {
+      m_errors.push_back(details.error());
+      return false;
+    }
+    for (const auto& [name, one] : *details) {
+      columns.details.insert_or_assign(name, one);
+      m_details_read[name] = m_context.loop.now();
+    }
+    return true;
+  }
+
   void print(const Result<std::string>& text) {
     if (text) {
       m_context.console.print(*text);
@@ -105,9 +135,33 @@ class Getter {
         {.on_list = [this](const Clusters& clusters) { on_relist(clusters); },
          .on_change = [this](const Object& cluster, bool deleted) { changed(cluster, deleted); },
          .on_error = [this](const Error& error) { on_watch_error(error); }});
-    if (!m_context.loop.run_until(
-            [&] { return !m_errors.empty() || m_context.console.is_closed(); })) {
-      m_errors.push_back(kubeio::interrupted_error());
+    const auto has_ended = [&] { return !m_errors.empty() || m_context.console.is_closed(); };
+    while (!has_ended()) {
+      if (!m_context.loop.run_until([&] { return has_ended() || !m_events.empty(); })) {
+        m_errors.push_back(kubeio::interrupted_error());
+        return;
+      }
+      print_events();
+    }
+  }
+
+  /// Runs outside the watch's callbacks, because reading details runs the event loop.
+  void print_events() {
+    const auto events = std::exchange(m_events, {});
+    std::map<std::string, Object> outdated;
+    for (const WatchEvent& event : events) {
+      if (m_details_read[event.cluster.name()] + k_details_lifetime < m_context.loop.now()) {
+        outdated.insert_or_assign(event.cluster.name(), event.cluster);
+      }
+    }
+    Clusters clusters;
+    for (const auto& entry : outdated) {
+      clusters.push_back(entry.second);
+    }
+    if (read_details(clusters)) {
+      for (const WatchEvent& event : events) {
+        print(m_printer.each({event.cluster}, m_api.server_time(), event.type));
+      }
     }
   }
 
@@ -130,6 +184,10 @@ class Getter {
     }
     const auto known = m_known.find(cluster.name());
     const bool is_new = known == m_known.end();
+    // `upgrade` annotates the Cluster before and after it changes the agent.
+    if (is_new || known->second.meta().annotations != cluster.meta().annotations) {
+      m_details_read.erase(cluster.name());
+    }
     if (deleted) {
       m_known.erase(cluster.name());
     } else if (is_new || known->second.meta().resource_version != cluster.meta().resource_version) {
@@ -138,7 +196,7 @@ class Getter {
       return;
     }
     const char* change = is_new ? "ADDED" : "MODIFIED";
-    print(m_printer.each({cluster}, m_api.server_time(), deleted ? "DELETED" : change));
+    m_events.push_back({cluster, deleted ? "DELETED" : change});
   }
 
   void on_watch_error(const Error& error) {
@@ -155,6 +213,8 @@ class Getter {
   ClusterPrinter& m_printer;
   const GetRequest& m_request;
   std::map<std::string, Object> m_known;
+  std::vector<WatchEvent> m_events;  ///< The changes that have yet to be printed.
+  std::map<std::string, kubeio::Time> m_details_read;
   bool m_disconnected = false;
   std::vector<Error> m_errors;
 };

@@ -10,6 +10,18 @@
 namespace commands {
 namespace {
 
+constexpr const char* k_unknown_cell = "<unknown>";
+
+std::string expiry_cell(const ClusterDetails::Expiry& expiry, kubeio::Time now) {
+  if (!expiry.time) {
+    return expiry.is_known ? "" : k_unknown_cell;
+  }
+  if (*expiry.time == kubeio::Time::max()) {
+    return "never";
+  }
+  return *expiry.time > now ? age_text(*expiry.time - now) : "expired";
+}
+
 std::string status_of(const core::Cluster& cluster) {
   bool cordoned = false;
   bool tainted = false;
@@ -49,6 +61,10 @@ Row ClusterColumns::header() const {
   if (show_labels) {
     cells.emplace_back("LABELS");
   }
+  if (wide) {
+    cells.insert(cells.end(), {"AGENT", "TOKEN-EXPIRES", "CA-EXPIRES", "AGENT-CERT-EXPIRES",
+                               "AGENT-CA-EXPIRES"});
+  }
   cells.emplace_back("STATUS");
   return cells;
 }
@@ -61,7 +77,7 @@ Row ClusterColumns::row(const kubeio::Object& cluster, kubeio::Time now) const {
             cluster.text("status.kubernetesVersion"),
             cluster.text("spec.syncMode"),
             read.ready ? read.ready->status : "Unknown",
-            created == kubeio::Time{} ? "<unknown>" : age_text(now - created)};
+            created == kubeio::Time{} ? k_unknown_cell : age_text(now - created)};
   if (wide) {
     cells.insert(cells.end(), {kubeio::join(read.zones, ","), read.region, read.provider,
                                read.api_endpoint, without_password(cluster.text("spec.proxyURL"))});
@@ -72,6 +88,14 @@ Row ClusterColumns::row(const kubeio::Object& cluster, kubeio::Time now) const {
   }
   if (show_labels) {
     cells.push_back(all_labels(cluster));
+  }
+  if (wide) {
+    const auto found = details.find(cluster.name());
+    const ClusterDetails known = found != details.end() ? found->second : ClusterDetails();
+    cells.push_back(known.agent_version.value_or(k_unknown_cell));
+    for (const auto* expiry : {&known.token, &known.ca, &known.agent_credential, &known.agent_ca}) {
+      cells.push_back(expiry_cell(*expiry, now));
+    }
   }
   cells.push_back(status_of(read));
   return cells;

@@ -1,11 +1,11 @@
 #include "core/overrides/overriders.hpp"
 
 #include <algorithm>
-#include <cctype>
 
 #include <fmt/core.h>
 
 #include "core/helper/json_edit.hpp"
+#include "core/overrides/image.hpp"
 #include "core/overrides/json_patch.hpp"
 #include "kubeio/base/text.hpp"
 
@@ -13,50 +13,6 @@ namespace core {
 namespace {
 
 constexpr auto k_not_found = std::string::npos;
-
-struct Image {
-  std::string registry;
-  std::string repository;
-  std::string tag;
-  std::string digest;
-};
-
-Image parse_image(const std::string& text) {
-  const auto digest = text.find('@');
-  std::string name = text.substr(0, digest);
-  Image image{.digest = digest == k_not_found ? "" : text.substr(digest + 1)};
-  if (const auto last = name.find_last_of(":/"); last != k_not_found && name[last] == ':') {
-    image.tag = name.substr(last + 1);
-    name.erase(last);
-  }
-  const auto slash = name.find('/');
-  const std::string first = name.substr(0, slash);
-  if (slash != k_not_found && (first.find_first_of(".:") != k_not_found || first == "localhost")) {
-    image.registry = first;
-    name.erase(0, slash + 1);
-  }
-  image.repository = name;
-  return image;
-}
-
-std::string format_image(const Image& image) {
-  return (image.registry.empty() ? "" : image.registry + "/") + image.repository +
-         (image.tag.empty() ? "" : ":" + image.tag) +
-         (image.digest.empty() ? "" : "@" + image.digest);
-}
-
-bool is_tag(const std::string& text) {
-  return !text.empty() && text.size() <= 128 && text[0] != '.' && text[0] != '-' &&
-         std::all_of(text.begin(), text.end(), [](unsigned char c) {
-           return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '-';
-         });
-}
-
-bool is_digest(const std::string& text) {
-  const auto colon = text.find(':');
-  return colon != k_not_found && is_tag(text.substr(0, colon)) && text.size() - colon > 32 &&
-         text.find_first_not_of("0123456789abcdefABCDEF", colon + 1) == k_not_found;
-}
 
 /// The component `Tag` covers both the tag and the digest, because a container runtime ignores a
 /// new tag while the old digest remains. As in Karmada, a value that is neither a valid tag nor a

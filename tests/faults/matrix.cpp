@@ -90,7 +90,9 @@ class Matrix {
     }
   }
 
-  [[nodiscard]] int expected_exit_code() const { return m_tested.is_refused ? 3 : 0; }
+  [[nodiscard]] int expected_exit_code() const {
+    return m_tested.is_refused ? 3 : m_tested.is_rolled_back ? 1 : 0;
+  }
 
   /// Runs the command without a fault, and writes the resulting state of the fleet to `goal`.
   void record_goal(const MemoryFile& goal) {
@@ -101,9 +103,11 @@ class Matrix {
     m_fleet.settle();
     m_fleet.run_for(k_convergence_timeout);
     m_goal = m_snapshotter.snapshot();
-    require((m_goal == m_before) == m_tested.is_refused, m_tested.is_refused
-                                                             ? "a refusal has changed something"
-                                                             : "the command changes nothing");
+    const bool changes_nothing = m_tested.is_refused || m_tested.is_rolled_back;
+    require((m_goal == m_before) == changes_nothing,
+            m_tested.is_refused       ? "a refusal has changed something"
+            : m_tested.is_rolled_back ? "the rollback has left a change"
+                                      : "the command changes nothing");
     goal.append(kubeio::to_text(m_goal));
     check_follow_ups();
   }
@@ -238,6 +242,7 @@ class Matrix {
         throw Violation(key + " has been deleted, and an undisturbed run keeps it");
       }
       if (goal[key] == before && now[key] != before &&
+          !kubeio::contains(m_tested.restored_keys, key) &&
           without_status(now[key]) != without_status(before)) {
         throw Violation("an undisturbed run leaves " + key +
                         " alone: " + differences({{key, before}}, {{key, now[key]}}, {}));

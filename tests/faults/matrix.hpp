@@ -23,8 +23,12 @@ struct TestedCommand {
   /// Prefixes of the `FleetSnapshot` keys to ignore when states are compared. `check` covers those
   /// objects.
   Words ignored_keys;
-  bool is_refused = false;  ///< Without a fault, the command refuses, and exits with 3.
-  Duration rerun_after{};   ///< How long a rerun must wait, such as for a killed run's Leases.
+  /// The keys of the objects that the command changes and then changes back. A broken run may leave
+  /// these changed, until the rerun.
+  Words restored_keys;
+  bool is_refused = false;      ///< Without a fault, the command refuses, and exits with 3.
+  bool is_rolled_back = false;  ///< Without a fault, it undoes its own writes, and exits with 1.
+  Duration rerun_after{};       ///< How long a rerun must wait, such as for a killed run's Leases.
   /// If set, only these requests get faults. Another scenario must cover the command's other ones.
   std::function<bool(const Request&)> selects;
 };

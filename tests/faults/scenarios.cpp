@@ -2,6 +2,7 @@
 
 #include "tests/faults/scenario_setup.hpp"
 #include "tests/faults/several_members.hpp"
+#include "tests/faults/upgrade_scenarios.hpp"
 
 namespace faults {
 namespace {
@@ -264,6 +265,8 @@ std::vector<Scenario> all_scenarios() {
           resetting("reset_after_karmadactl", Mode::pull, true),
           {"rotate_push", rotate_push},
           {"rotate_pull", rotate_pull},
+          {"upgrade", upgrade},
+          {"upgrade_rolling_back", upgrade_rolling_back},
           {"drain", drain},
           {"drain_cancelling", drain_cancelling},
           {"drain_together", several::drain_together},

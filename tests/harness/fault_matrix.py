@@ -47,10 +47,17 @@ class Command:
     check: Callable[[Result], object] = lambda _: None  # Makes more assertions after each run.
     done_already: str = ""  # The error that a rerun may print if no work is left.
     only_renews: bool = False  # The command changes only credentials, which an inventory ignores.
+    restores: tuple[str, ...] = ()  # The objects that the command changes, and then changes back.
+    is_rolled_back: bool = False  # Without a fault, the command undoes its writes and exits 1.
     # More arguments for the broken run, so that it gives up early on a stalled request.
     if_broken: tuple[str, ...] = ()
     # Waits for what controllers do after the undisturbed run has exited.
     settle: Callable[[], object] = lambda: None
+
+    @property
+    def code(self) -> int:
+        """The exit code of a run without a fault."""
+        return 1 if self.is_rolled_back else 0
 
 
 @functools.cache
@@ -153,17 +160,22 @@ class Matrix:
         """
         command = self._prepare(self._scene)
         before = self._at_rest()
-        result = self._run(command.args).ok()
+        result = self._run(command.args).expect(command.code)
         requests = self._injector.requests
         self._injector.arm()
         command.check(result)
         command.settle()
         self._goal = self._at_rest()
-        assert self._goal != before or command.only_renews
+        if command.is_rolled_back:
+            assert self._goal == before, "the rollback has left a change"
+        else:
+            assert self._goal != before or command.only_renews
         self._bystanders = {
             key
             for key in before
-            if before[key] == self._goal.get(key) and not UNCOMPARED.match(key)
+            if before[key] == self._goal.get(key)
+            and not UNCOMPARED.match(key)
+            and key not in command.restores
         }
         return requests
 
@@ -185,7 +197,7 @@ class Matrix:
         result = self._run([*command.args, *command.if_broken], at, fault)
         struck, self._requests_made = self._injector.struck, len(self._injector.requests)
         try:
-            self._check_exit(result, before, fault if struck else "")
+            self._check_exit(result, before, fault if struck else "", command.code)
             self._check_bystanders(before)
             command.check(result)
             if command.undo and at % 3 == 0:
@@ -194,7 +206,7 @@ class Matrix:
             else:
                 again = self._run([*command.args, *command.rerun])
                 is_done = command.done_already and command.done_already in again.stdout
-                assert again.code == 0 or is_done, again
+                assert again.code == command.code or is_done, again
                 command.check(again)
                 self._reaches(self._goal, "the state of an undisturbed run")
             self._check_bystanders(before)
@@ -202,10 +214,12 @@ class Matrix:
             raise AssertionError(f"{at}:{fault} at {struck}\n{error}\nafter {result!r}") from None
         return struck
 
-    def _check_exit(self, result: Result, before: Inventory, fault: str) -> None:
+    def _check_exit(self, result: Result, before: Inventory, fault: str, usual: int) -> None:
         if fault == "kill" and result.code == -signal.SIGKILL:
             return
-        assert result.code in ((0, 1, 3, 4, 5) if fault else (0,)), "an exit code that is not due"
+        assert result.code in ((0, 1, 3, 4, 5) if fault else (usual,)), (
+            "an exit code that is not due"
+        )
         report = result.json()
         assert bool(report["errors"]) == (result.code not in (0, 5))
         if result.code == 3:

@@ -15,12 +15,12 @@ from pathlib import Path
 MEMBER_PLACEHOLDER, CONTROL_PLANE_PLACEHOLDER = "MEMBER_KUBECONFIG", "KARMADA_KUBECONFIG"
 KUBECTL_VERBS = (
     "annotate|api-resources|apply|auth|certificate|create|delete|describe|edit|get|label|logs"
-    "|patch|rollout|scale|taint"
+    "|patch|rollout|scale|set|taint"
 )
 OWN_VERBS = (
     "agent|cordon|doctor|drain|get|install-apis|join|reconcile|register|rescue|reset|rotate"
     "|kubeconfig"
-    "|sandbox|simulate|taint|token|uncordon|unjoin|unregister|version|why"
+    "|sandbox|simulate|taint|token|uncordon|unjoin|unregister|upgrade|version|why"
 )
 # The kubeconfig flag and context flag of each command that does not use the usual ones.
 CONTROL_PLANE_FLAGS = {
@@ -33,7 +33,7 @@ MEMBER_ALONE = ("register", "reset")
 NEEDS_MEMBER = ("join", "register", "reset")
 # A hint with one of these kubectl verbs must target the member, unless the hint is about the
 # control plane or its object matches CONTROL_PLANE_OBJECTS.
-CHANGES = ("delete", "label", "rollout", "scale")
+CHANGES = ("delete", "label", "rollout", "scale", "set")
 CONTROL_PLANE_OBJECTS = re.compile(
     r"\.karmada\.io\b(?!/)|\bkarmada-es-|^certificate |\b(csr|certificatesigningrequest|lease)\b"
 )

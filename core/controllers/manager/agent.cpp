@@ -13,7 +13,8 @@ namespace core {
 namespace {
 
 /// Renews the cluster's Lease, which tells the control plane that the agent is running.
-Plan reconcile_heartbeat(View& view, const Cluster& cluster, const Settings& settings) {
+Plan reconcile_heartbeat(View& view, const Cluster& cluster, const AgentMember& member,
+                         const Settings& settings) {
   const ObjectRef ref{kinds::k_lease, k_cluster_namespace, cluster.name};
   // An agent's RBAC rules do not allow it to watch Leases. Polling is not needed either, because
   // the Lease is read again after a write conflict.
@@ -49,6 +50,9 @@ Plan reconcile_heartbeat(View& view, const Cluster& cluster, const Settings& set
       {"leaseDurationSeconds",
        std::chrono::ceil<std::chrono::seconds>(settings.cluster_lease_duration).count()},
       {"renewTime", kubeio::format_micro_time(now)}};
+  if (member.report) {
+    write_agent_report(body, member.report());
+  }
   const char* reason = "the agent is alive";
   return Plan::of(lease.is_present()
                       ? steps::update(k_control_plane, kinds::k_lease, *lease, body, reason)
@@ -91,8 +95,8 @@ std::shared_ptr<LeaderElector> start_agent(Driver& driver, kubeio::Loop& loop,
                                            const ElectionOptions& options) {
   auto controllers = agent_work_controllers(member.name, member.endpoint, settings);
   controllers.push_back(
-      for_own_cluster("heartbeat", member, [settings](View& view, const Cluster& cluster) {
-        return reconcile_heartbeat(view, cluster, settings);
+      for_own_cluster("heartbeat", member, [member, settings](View& view, const Cluster& cluster) {
+        return reconcile_heartbeat(view, cluster, member, settings);
       }));
   controllers.push_back(
       for_own_cluster("cluster status", member,

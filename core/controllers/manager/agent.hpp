@@ -1,11 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
 #include "core/api/settings.hpp"
 #include "core/election/leader_election.hpp"
 #include "core/engine/driver/driver.hpp"
+#include "core/membership/agent_report.hpp"
 
 // Starts the controllers of `musterctl agent`, which runs for one pull member. The counterpart is
 // karmada-agent.
@@ -18,6 +20,8 @@ struct AgentMember {
   /// Cluster whose ID shows that it is another cluster.
   std::string id;
   Endpoint endpoint;
+  /// If set, each renewal of the cluster's Lease carries this report.
+  std::function<AgentReport()> report;
 };
 
 /// Starts the agent of a registered member, with leader election on the Lease `karmada-agent-NAME`.

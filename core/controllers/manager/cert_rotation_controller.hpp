@@ -43,6 +43,9 @@ class CertRotationController {
   /// nothing if the credentials are not an agent's client certificate.
   [[nodiscard]] Plan reconcile(View& view, bool leading);
 
+  /// The connection with the certificate that is in use now.
+  [[nodiscard]] const Connection& connection() const { return m_control_plane; }
+
  private:
   /// A CSR in progress. Its private key exists only here until the certificate has been issued.
   struct Request {

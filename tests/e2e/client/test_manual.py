@@ -10,6 +10,7 @@ import pytest
 from harness import Program, eventually
 from harness.lifecycle import propagate
 from harness.runner import ROOT, musterctl_path
+from harness.upgrading import agent_image
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
@@ -97,6 +98,19 @@ def test_attaching_and_fleets(follow, edges, fleet, hub, member2, tmp_path):
     script = "\n".join(["export KUBECONFIG=karmada.yaml:edges.yaml", *lines, lines[0], by_label])
     follow(script)
     assert [cluster["metadata"]["name"] for cluster in hub.list("Cluster")] == ["edge-2"]
+
+
+@pytest.mark.long
+@pytest.mark.agent_args("--cluster-lease-duration=4s")
+def test_upgrading_agents(follow, edges, fleet, hub, member1, member2):
+    for name, member in (("edge-1", member1), ("edge-2", member2)):
+        fleet.register(member, "--cluster-name", name, "--karmada-agent-image=example.invalid/a:v1")
+    upgrade, by_kubeconfig, back = blocks("docs/runbooks/upgrade-agents.md")
+    listing = follow(upgrade).stdout
+    assert len(re.findall(r"^edge-\d .* v1\.18\.2 ", listing, re.MULTILINE)) == 2
+    assert follow(by_kubeconfig).stdout.count("unchanged") == 2
+    follow(back)
+    assert [agent_image(m).split(":")[1] for m in fleet.members] == ["v1.17.0", "v1.18.2"]
 
 
 def test_operating_a_member(follow, edges, hub, member1, tmp_path):

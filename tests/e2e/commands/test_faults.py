@@ -24,6 +24,7 @@ from harness.lifecycle import (
 )
 from harness.propagation import Copies, binding, copy_of, on, place, works
 from harness.runner import ROOT
+from harness.upgrading import agent_image, to_image, upgrade_record
 from harness.workloads import await_settled, never_start_on
 
 AGAIN = ("--ignore-not-found",)
@@ -180,6 +181,31 @@ def rotate_pull(scene):
 
     args = ["rotate", "member1", *files(scene.hub, scene.member)]
     return Command(args, check=check, only_renews=True)
+
+
+def upgrading(scene, tag, wait, is_rolled_back):
+    attach(scene, "register")
+    member = scene.member.api
+    old = agent_image(member)
+
+    def check(result):
+        if is_rolled_back:
+            assert result.code != 0
+            assert agent_image(member) == old or old in upgrade_record(scene.hub.api, "member1")
+
+    args = ["upgrade", "member1", *files(scene.hub, scene.member), *to_image(tag), f"--wait={wait}"]
+    restores = ("karmada: Cluster member1",)
+    if is_rolled_back:
+        restores += ("member1: Deployment karmada-system/karmada-agent",)
+    return Command(args, check=check, restores=restores, is_rolled_back=is_rolled_back)
+
+
+def upgrade(scene):
+    return upgrading(scene, "v2", "60s", is_rolled_back=False)
+
+
+def upgrade_rolling_back(scene):
+    return upgrading(scene, "fake", "3s", is_rolled_back=True)
 
 
 def drain(scene):
@@ -356,6 +382,7 @@ SCENARIOS = [
     *(unjoin_deleting_volumes, unregister_deleting_volumes, reset_push, reset_pull),
     *(cordon_several, rotate_several, unregister_several),
     *(rotate_push, rotate_pull, drain, drain_cancelling, rescue, rescue_all, doctor_fixing),
+    *(upgrade, upgrade_rolling_back),
     *(cordon, uncordon, taint, token_create, token_delete, install_apis, reconcile),
 ]
 

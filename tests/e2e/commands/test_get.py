@@ -56,7 +56,7 @@ def test_the_table_keeps_karmadactls_fields_and_adds_status(get):
         "leaving Karmada <none> Pull Unknown - deleting,NoStatusYet",
     ]
     wide = get("clusters", "-owide", "-L", "example.com/tier", "--show-labels").ok().stdout
-    assert {len(line.split()) for line in wide.splitlines()} == {15}
+    assert {len(line.split()) for line in wide.splitlines()} == {20}
     for words in (
         ["cluster/edge-10"],
         ["Clusters.cluster.karmada.io", "edge-10", "-A", "-n", "x", "-s", "karmada", "-C", "y"],

@@ -41,7 +41,8 @@ TEST_CASE("the table has karmadactl's columns, then STATUS, and no empty cell") 
                .columns = {.show_labels = true, .labels = {"x.io/tier"}},
                .no_headers = true})
             .find("a,b      <none>   <none>   <none>   http://u:xxxxx@p:1   -     edge     "
-                  "x.io/tier=edge   ok\n") != std::string::npos);
+                  "x.io/tier=edge   <unknown>   <unknown>   <unknown>   <unknown>   <unknown>   "
+                  "ok\n") != std::string::npos);
 }
 
 TEST_CASE("each other output format is printed, and a wrong output option is an error") {
