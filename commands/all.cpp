@@ -16,6 +16,7 @@ Command kubeconfig_command();
 Command doctor_command();
 Command why_command();
 Command interpret_command();
+Command promote_command();
 Command simulate_outage_command();
 Command rescue_command();
 Command guard_command();
@@ -53,6 +54,7 @@ std::vector<Command> all_commands() {
       doctor_command(),
       why_command(),
       interpret_command(),
+      promote_command(),
       simulate_outage_command(),
       rescue_command(),
       guard_command(),

@@ -14,6 +14,7 @@ folders=(
   core/controllers/{detector,placement,execution,binding,cluster,manager}
   core/operations/{detach,attach,reset,rotate,upgrade,drain,rescue,guard,doctor,why,get,simulate}
   core/operations/interpret
+  core/operations/promote
   commands/{util,printers} commands
   cli/output cli
 )

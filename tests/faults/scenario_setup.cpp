@@ -5,17 +5,6 @@
 namespace faults::setup {
 namespace {
 
-constexpr const char* k_frontend = R"(
-kind: Deployment
-metadata: {namespace: shop, name: web}
-spec:
-  replicas: 1
-  selector: {matchLabels: {app: web}}
-  template:
-    metadata: {labels: {app: web}}
-    spec:
-      containers: [{name: web, image: example.invalid/web, envFrom: [{configMapRef: {name: web}}]}]
-)";
 constexpr const char* k_database = R"(
 kind: StatefulSet
 metadata: {namespace: shop, name: db}

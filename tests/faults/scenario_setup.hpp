@@ -19,6 +19,17 @@ inline const ObjectRef k_web{kinds::k_deployment, "shop", "web"};
 inline constexpr const char* k_shop = "{kind: Namespace, metadata: {name: shop}}";
 inline constexpr const char* k_config =
     "{kind: ConfigMap, metadata: {namespace: shop, name: web}, data: {colour: blue}}";
+inline constexpr const char* k_frontend = R"(
+kind: Deployment
+metadata: {namespace: shop, name: web}
+spec:
+  replicas: 1
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      containers: [{name: web, image: example.invalid/web, envFrom: [{configMapRef: {name: web}}]}]
+)";
 inline constexpr const char* k_on_member1 = "{clusterAffinity: {clusterNames: [member1]}}";
 inline constexpr const char* k_in_order =
     "{clusterAffinities: [{affinityName: first, clusterNames: [member1]},"

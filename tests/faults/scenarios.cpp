@@ -1,5 +1,6 @@
 #include "tests/faults/scenarios.hpp"
 
+#include "tests/faults/promote_scenarios.hpp"
 #include "tests/faults/scenario_setup.hpp"
 #include "tests/faults/several_members.hpp"
 #include "tests/faults/upgrade_scenarios.hpp"
@@ -277,6 +278,9 @@ std::vector<Scenario> all_scenarios() {
           {"unregister_several", several::unregister_several},
           {"rescue", rescue},
           {"rescue_all", rescue_all},
+          {"promote", promote_with_dependencies},
+          {"promote_namespace", promote_contested_namespace},
+          {"promote_refused", promote_over_another_template},
           {"doctor_fixing", doctor_fixing},
           {"cordon", cordon},
           {"uncordon", uncordon},

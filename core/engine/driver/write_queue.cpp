@@ -172,7 +172,8 @@ void WriteQueue::dispatch(PendingWrite& pending) {
         if (!shown || shows_stored_object) {
           pending.observe(shown, uids);
         }
-        if (step.write.verb == Verb::create && step.write.ref.type == kinds::k_namespace) {
+        if (step.write.verb == Verb::create && step.write.ref.type == kinds::k_namespace &&
+            !step.write.server_dry_run) {
           m_cache.observe_new_namespace(step.endpoint, step.write.ref.name);
         }
         pending.finish(std::move(result));

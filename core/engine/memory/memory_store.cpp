@@ -164,6 +164,9 @@ Result<std::optional<Object>> MemoryStore::create(const kubeio::Write& write) {
   for (const char* key : {"uid", "creationTimestamp", "deletionTimestamp", "generation"}) {
     body["metadata"].erase(key);
   }
+  if (write.server_dry_run) {
+    return Object(std::move(body));
+  }
   if (on_create) {
     on_create(write.ref.type, body);
   }

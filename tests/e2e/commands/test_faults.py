@@ -296,6 +296,21 @@ def rescue_all(scene):
     return Command(["rescue", "--all", *files(scene.hub)])
 
 
+def promote(scene):
+    attach(scene)
+    member, web = scene.member.api, deployment("web", "shop")
+    web["spec"]["template"]["spec"]["containers"][0]["envFrom"] = [{"secretRef": {"name": "web"}}]
+    member.apply(plain("Namespace", "shop"), plain("Secret", "web", "shop"), web)
+    await_settled(member, web)
+    uid = copy_of(member, web)["metadata"]["uid"]
+
+    def check(_):
+        assert copy_of(member, web)["metadata"]["uid"] == uid
+
+    args = ["promote", "deployment", "web", "-n", "shop", "-C", "member1", "-d", "--wait=30s"]
+    return Command([*args, *files(scene.hub, scene.member)], check=check)
+
+
 def doctor_fixing(scene):
     attach(scene)
     hub = scene.hub.api
@@ -383,6 +398,7 @@ SCENARIOS = [
     *(cordon_several, rotate_several, unregister_several),
     *(rotate_push, rotate_pull, drain, drain_cancelling, rescue, rescue_all, doctor_fixing),
     *(upgrade, upgrade_rolling_back),
+    promote,
     *(cordon, uncordon, taint, token_create, token_delete, install_apis, reconcile),
 ]
 

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/operations/promote/survey.hpp"
+
+// Recognises the objects of a member that must not become resource templates. Karmada reverts every
+// change to a propagated object and recreates a deleted one, so the object must have no other
+// writer. A template is also a live object of the control plane's API server.
+namespace core {
+
+/// Why the object cannot be promoted, or nothing if it can.
+[[nodiscard]] std::optional<SkippedObject> find_exclusion(Survey& survey, const ResourceType& type,
+                                                          const Object& live);
+
+}  // namespace core
