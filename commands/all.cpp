@@ -6,6 +6,7 @@ namespace commands {
 Command join_command();
 Command unjoin_command();
 Command register_command();
+Command invite_command();
 Command unregister_command();
 Command reset_command();
 Command token_create_command();
@@ -44,6 +45,7 @@ std::vector<Command> all_commands() {
       join_command(),
       unjoin_command(),
       register_command(),
+      invite_command(),
       unregister_command(),
       reset_command(),
       token_create_command(),

@@ -1,13 +1,20 @@
 #include "core/operations/attach/join.hpp"
 
 #include "commands/util/attach_options.hpp"
+#include "commands/util/invitation_folder.hpp"
 #include "commands/util/join_targets.hpp"
 #include "commands/util/options.hpp"
 #include "commands/util/parallel.hpp"
 #include "core/operations/attach/join_many.hpp"
+#include "core/operations/attach/register.hpp"
 
 namespace commands {
 namespace {
+
+using namespace std::chrono_literals;
+
+/// How long a fleet file's pull member gets by default, since its node has to pull an image.
+constexpr kubeio::Duration k_agent_wait = 5min;
 
 Result<> read_impersonation(const Arguments& args, kubeio::Connection& control_plane) {
   const kubeio::Impersonation as{args.text("karmada-as"), args.text("karmada-as-uid"),
@@ -28,6 +35,9 @@ Result<> check_join_selection(const Arguments& args) {
     return fail_usage(ways == 0 ? "join needs NAME, -f FILE or --all-contexts"
                                 : "join takes only one of NAME, -f FILE and --all-contexts");
   }
+  if (args.given("output-dir") && !args.given("filename")) {
+    return fail_usage("--output-dir can only go with -f", "for one member, use invite");
+  }
   for (const std::string flag : {"cluster-context", "cluster-api-endpoint"}) {
     if (!has_name && args.given(flag)) {
       return fail_usage("--" + flag + " can only go with one name",
@@ -37,26 +47,64 @@ Result<> check_join_selection(const Arguments& args) {
   return {};
 }
 
-Report join_many(Context& context, const std::vector<JoinTarget>& targets, kubeio::Duration wait,
-                 std::size_t parallelism) {
+/// `wait` is the value of `--wait`, or zero in a dry run.
+core::AttachJob attach_job_for(const Arguments& args, const JoinTarget& target,
+                               const kubeio::Connection& control_plane, kubeio::Duration wait) {
+  if (!target.pull) {
+    return [&target, wait](kubeio::Time now) {
+      return core::join_job(target.cluster_options, now, wait);
+    };
+  }
+  core::RegisterRequest request{*target.pull};
+  request.administrator = control_plane;
+  request.discovery_timeout = target.pull->wait;
+  request.wait = request.agent.replicas == 0        ? 0s
+                 : wait == 0s || args.given("wait") ? wait
+                                                    : k_agent_wait;
+  return [request](kubeio::Time now) { return core::register_job(request, now); };
+}
+
+Result<Report> join_many(Context& context, const std::vector<JoinTarget>& targets,
+                         const kubeio::Connection& control_plane, kubeio::Duration wait,
+                         std::size_t parallelism) {
   core::SeenClusterIds seen_ids{.skips_duplicates = context.args.flag("all-contexts")};
+  std::map<std::string, core::Invitation> invitations;
   std::vector<core::Job> jobs;
   for (const JoinTarget& target : targets) {
-    if (target.errors.empty()) {
+    if (!target.folder.empty()) {
+      core::InviteRequest request = *target.pull;
+      request.control_plane = control_plane;
+      auto job = core::invite_job(request, invitations[target.cluster_options.name]);
+      if (!job) {
+        return fail(job.error());
+      }
+      jobs.push_back(std::move(*job));
+    } else if (target.errors.empty()) {
       context.driver().connect(target.cluster_options.member, target.connection);
-      jobs.push_back(core::fleet_join_job(target.cluster_options, wait, seen_ids));
+      jobs.push_back(
+          core::fleet_join_job(target.cluster_options, wait, seen_ids,
+                               attach_job_for(context.args, target, control_plane, wait)));
     }
   }
   auto outcomes = context.driver().run(std::move(jobs), parallelism);
   auto next = outcomes.begin();
   std::vector<MemberResult> results;
+  std::vector<std::string> lines;
   for (const JoinTarget& target : targets) {
     const std::string& name = target.cluster_options.name;
-    results.push_back(
-        {name, seen_ids.skipped.contains(name) ? "skipped" : "joined",
-         target.errors.empty() ? std::move(*next++) : core::Outcome{.errors = target.errors}});
+    MemberResult& result = results.emplace_back(MemberResult{
+        name, seen_ids.skipped.contains(name) ? "skipped" : "joined",
+        target.errors.empty() ? std::move(*next++) : core::Outcome{.errors = target.errors}});
+    if (!target.folder.empty() && result.outcome.errors.empty()) {
+      result.success = "invited";
+      const auto paths =
+          write_invitation_folder(context, target.folder, invitations[name], result.outcome);
+      const auto written = written_lines(context.args, paths);
+      lines.insert(lines.end(), written.begin(), written.end());
+    }
   }
   Report report = report_members(results);
+  report.lines = std::move(lines);
   for (const MemberResult& result : results) {
     if (result.outcome.errors.empty() && result.success == "joined" &&
         !context.args.flag("dry-run")) {
@@ -97,10 +145,10 @@ Result<Report> run_join(Context& context) {
   }
   context.driver().connect(core::k_control_plane, control_plane->connection);
   if (args.positional.empty()) {
-    return join_many(context, *targets, *wait, *parallelism);
+    return join_many(context, *targets, control_plane->connection, *wait, *parallelism);
   }
-  const auto& [cluster_options, connection, errors] = targets->front();
-  context.driver().connect(cluster_options.member, connection);
+  const core::ClusterRegisterOptions& cluster_options = targets->front().cluster_options;
+  context.driver().connect(cluster_options.member, targets->front().connection);
   return attach(context, core::join_job(cluster_options, context.loop.now(), *wait),
                 cluster_options);
 }
@@ -111,11 +159,12 @@ Command join_command() {
   return {.name = "join",
           .arguments = "[NAME]",
           .max_arguments = 1,
-          .summary = "Attach one or more clusters in push mode",
+          .summary = "Attach clusters in push mode, or the members of a fleet file",
           .description =
               "Creates a ServiceAccount with administrator rights on the member, stores its token "
               "on the control plane, and creates the Cluster. The control plane then connects to "
-              "the member.\n\n"
+              "the member. A fleet file may list pull members too, whose agents are deployed with "
+              "no bootstrap token, or invited.\n\n"
               "All checks run before the first write. Exit code 0 means that the member is Ready. "
               "Running the command again is safe, and finishes an interrupted run. With several "
               "members, the failure of one does not stop the others.",
@@ -143,10 +192,10 @@ Command join_command() {
                          "Attach every context in --cluster-kubeconfig, and name each member after "
                          "its context"),
                parallel_flag(),
-               {.name = "label",
-                .type = Flag::Type::list,
-                .help = "Labels for the Cluster",
-                .value_name = "KEY=VALUE"},
+               {.name = "output-dir",
+                .help = "Invite each pull member of the fleet file that names no kubeconfig or "
+                        "context into DIR/NAME",
+                .value_name = "DIR"},
                cluster_api_endpoint_flag(),
                cluster_ca_file_flag(),
                {.name = "cluster-proxy-url",

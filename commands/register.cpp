@@ -1,7 +1,6 @@
 #include "core/operations/attach/register.hpp"
 
-#include <cstdint>
-
+#include "commands/util/agent_options.hpp"
 #include "commands/util/attach_options.hpp"
 #include "commands/util/completers.hpp"
 #include "commands/util/options.hpp"
@@ -101,54 +100,30 @@ Result<core::BootstrapDiscovery> read_bootstrap_discovery(const Context& context
   return bootstrap_discovery;
 }
 
-core::AgentChanges read_agent_changes(const Arguments& args) {
-  const auto if_given = [&](const char* flag, auto read) {
-    return args.given(flag) ? std::optional((args.*read)(flag)) : std::nullopt;
-  };
-  return {.image = if_given("karmada-agent-image", &Arguments::text),
-          .replicas = if_given("karmada-agent-replicas", &Arguments::integer),
-          .rotates_certificate = if_given("enable-cert-rotation", &Arguments::flag),
-          .cluster_namespace = if_given("cluster-namespace", &Arguments::text),
-          .api_endpoint = if_given("cluster-api-endpoint", &Arguments::text),
-          .proxy_url = if_given("proxy-server-address", &Arguments::text),
-          .provider = if_given("cluster-provider", &Arguments::text),
-          .region = if_given("cluster-region", &Arguments::text),
-          .zones = if_given("cluster-zones", &Arguments::list),
-          .starts_stopped_agent = args.duration("wait") > 0s || !args.given("karmada-agent-image")};
-}
-
 Result<core::RegisterRequest> read_registration(const Context& context) {
   const Arguments& args = context.args;
   const auto bootstrap_discovery = read_bootstrap_discovery(context);
   const auto wait = read_attach_wait(args);
-  const core::AgentSpec agent{args.text("namespace"), args.text("karmada-agent-image"),
-                              args.integer("karmada-agent-replicas"),
-                              args.flag("enable-cert-rotation")};
-  const auto valid =
-      all_ok(bootstrap_discovery, wait, kubeio::check_dns_label("the agent's namespace", agent.ns));
-  if (!valid) {
+  core::RegisterRequest request;
+  request.cluster_options =
+      read_register_options(args, args.text("cluster-name"), core::SyncMode::pull);
+  if (const auto valid = all_ok(bootstrap_discovery, wait, read_agent_flags(args, request));
+      !valid) {
     return fail(valid.error());
   }
-  if (agent.image.empty() || agent.image.find_first_of(" \t\r\n") != std::string::npos) {
-    return fail_usage("--karmada-agent-image must name an image");
-  }
-  if (agent.replicas < (args.duration("wait") > 0s ? 1 : 0) || agent.replicas > INT32_MAX) {
+  const bool waits = args.duration("wait") > 0s;
+  if (waits && request.agent.replicas < 1) {
     return fail_usage("--karmada-agent-replicas must be at least 1 for the member to become Ready",
                       "to deploy a stopped agent, add --wait=0");
-  }
-  const auto lifetime = read_cert_expiration(args);
-  if (!lifetime) {
-    return fail(lifetime.error());
   }
   if (args.duration("discovery-timeout") <= 0s) {
     return fail_usage("--discovery-timeout must be positive");
   }
-  return core::RegisterRequest{.agent = agent,
-                               .changes = read_agent_changes(args),
-                               .bootstrap_discovery = *bootstrap_discovery,
-                               .certificate_life = *lifetime,
-                               .discovery_timeout = args.duration("discovery-timeout"),
-                               .wait = *wait};
+  request.changes.starts_stopped_agent = waits || !args.given("karmada-agent-image");
+  request.bootstrap_discovery = *bootstrap_discovery;
+  request.discovery_timeout = args.duration("discovery-timeout");
+  request.wait = *wait;
+  return request;
 }
 
 Result<Report> run_register(Context& context) {
@@ -163,12 +138,11 @@ Result<Report> run_register(Context& context) {
     return fail(member.error());
   }
   core::ClusterRegisterOptions& cluster_options = registration->cluster_options;
-  cluster_options =
-      read_register_options(args, name.empty() ? member->cluster_name : name, core::SyncMode::pull);
+  cluster_options.name = name.empty() ? member->cluster_name : name;
+  cluster_options.member = {cluster_options.name};
   set_member_for_hints(context, cluster_options.name, *member);
   cluster_options.api_endpoint =
       registration->changes.api_endpoint.value_or(member->connection.server);
-  cluster_options.proxy_url = args.text("proxy-server-address");
   if (auto errors = core::validate(cluster_options); !errors.empty()) {
     if (name.empty() && core::validate_fields(cluster_options).front().field == "name") {
       errors.front().next =
@@ -221,50 +195,34 @@ Command register_command() {
             "register karmada.example:5443 --token TOKEN --discovery-token-ca-cert-hash sha256:HEX "
             "--kubeconfig edge-2.yaml --cluster-name edge-2"}},
       .flags = attach_flags(
-          {{.name = "context",
-            .help = "The member's context in its kubeconfig (default: the current one)",
-            .value_name = "NAME",
-            .complete = contexts_of("kubeconfig")},
-           {.name = "token",
-            .help = std::string("A bootstrap token of the control plane (default: $") +
-                    k_token_variable + ")",
-            .value_name = "ID.SECRET"},
-           {.name = "token-file",
-            .help = "Read the token from a file, or with - from stdin, so that process lists do "
+          with_agent_flags(
+              {{.name = "context",
+                .help = "The member's context in its kubeconfig (default: the current one)",
+                .value_name = "NAME",
+                .complete = contexts_of("kubeconfig")},
+               {.name = "token",
+                .help = std::string("A bootstrap token of the control plane (default: $") +
+                        k_token_variable + ")",
+                .value_name = "ID.SECRET"},
+               {.name = "token-file",
+                .help =
+                    "Read the token from a file, or with - from stdin, so that process lists do "
                     "not show it",
-            .value_name = "FILE"},
-           {.name = k_hash_flag,
-            .type = Type::list,
-            .help = "The hash of the control plane's CA",
-            .value_name = "sha256:HEX"},
-           bool_flag(k_skip_flag,
-                     "Do not verify the CA's hash, and trust any server that knows the token"),
-           {.name = "discovery-timeout",
-            .type = Type::duration,
-            .default_value = "5m",
-            .help = "How long to wait for each certificate"},
-           {.name = "cluster-name",
-            .help = "The member's name (default: the context's cluster name)",
-            .value_name = "NAME"},
-           {.name = "namespace",
-            .default_value = core::k_system_namespace,
-            .help = "The agent's namespace on the member",
-            .value_name = "NAME",
-            .shorthand = 'n'},
-           {.name = "karmada-agent-image",
-            .default_value = core::k_default_agent_image,
-            .help = "The agent's image",
-            .value_name = "IMAGE"},
-           {.name = "karmada-agent-replicas",
-            .type = Type::integer,
-            .default_value = "1",
-            .help = "The number of agent replicas"},
-           cert_expiration_flag("The lifetime of the agent's certificate, in seconds"),
-           bool_flag("enable-cert-rotation", "Have the agent renew its certificate"),
-           cluster_api_endpoint_flag(),
-           {.name = "proxy-server-address",
-            .help = "The proxy through which the control plane reaches the member",
-            .value_name = "URL"}},
+                .value_name = "FILE"},
+               {.name = k_hash_flag,
+                .type = Type::list,
+                .help = "The hash of the control plane's CA",
+                .value_name = "sha256:HEX"},
+               bool_flag(k_skip_flag,
+                         "Do not verify the CA's hash, and trust any server that knows the token"),
+               {.name = "discovery-timeout",
+                .type = Type::duration,
+                .default_value = "5m",
+                .help = "How long to wait for each certificate"},
+               {.name = "cluster-name",
+                .help = "The member's name (default: the context's cluster name)",
+                .value_name = "NAME"},
+               cluster_api_endpoint_flag()}),
           "5m"),
       .run = run_register};
 }

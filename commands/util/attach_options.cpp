@@ -6,7 +6,7 @@ namespace commands {
 
 using namespace std::chrono_literals;
 
-std::vector<Flag> attach_flags(std::vector<Flag> own, const std::string& default_wait) {
+std::vector<Flag> member_flags(std::vector<Flag> own) {
   own.insert(
       own.end(),
       {{.name = "cluster-namespace",
@@ -24,7 +24,18 @@ std::vector<Flag> attach_flags(std::vector<Flag> own, const std::string& default
         .type = Flag::Type::list,
         .help = "The member's zones, for scheduling",
         .value_name = "NAMES"},
-       bool_flag("adopt",
+       {.name = "label",
+        .type = Flag::Type::list,
+        .help = "Labels for the Cluster",
+        .value_name = "KEY=VALUE"}});
+  return own;
+}
+
+std::vector<Flag> attach_flags(std::vector<Flag> own, const std::string& default_wait) {
+  own = member_flags(std::move(own));
+  own.insert(
+      own.end(),
+      {bool_flag("adopt",
                  "Adopt the member's existing objects that policies propagate to it, without "
                  "recreating them"),
        wait_flag(default_wait, "How long to wait for the member to be Ready; 0 does not wait"),
@@ -40,17 +51,35 @@ Flag cluster_api_endpoint_flag() {
           .value_name = "URL"};
 }
 
-core::ClusterRegisterOptions read_register_options(const Arguments& args, const std::string& name,
-                                                   core::SyncMode mode) {
-  const auto adoption = args.flag("dry-run") ? core::Adoption::preview : core::Adoption::in_place;
+core::ClusterRegisterOptions read_member_options(const Arguments& args, const std::string& name,
+                                                 core::SyncMode mode) {
   return {.name = name,
           .mode = mode,
           .member = {name},
           .ns = args.text("cluster-namespace"),
           .provider = args.text("cluster-provider"),
           .region = args.text("cluster-region"),
-          .zones = args.list("cluster-zones"),
-          .adoption = args.flag("adopt") ? adoption : core::Adoption::none};
+          .zones = args.list("cluster-zones")};
+}
+
+core::ClusterRegisterOptions read_register_options(const Arguments& args, const std::string& name,
+                                                   core::SyncMode mode) {
+  core::ClusterRegisterOptions options = read_member_options(args, name, mode);
+  if (args.flag("adopt")) {
+    options.adoption = args.flag("dry-run") ? core::Adoption::preview : core::Adoption::in_place;
+  }
+  return options;
+}
+
+Result<> read_label_flag(const Arguments& args, kubeio::StringMap& labels) {
+  for (const auto& label : args.list("label")) {
+    const auto sign = label.find('=');
+    if (sign == std::string::npos) {
+      return fail_usage("--label \"" + label + "\" is not KEY=VALUE");
+    }
+    labels[label.substr(0, sign)] = label.substr(sign + 1);
+  }
+  return {};
 }
 
 Result<kubeio::Duration> read_attach_wait(const Arguments& args) {

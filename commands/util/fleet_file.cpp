@@ -22,7 +22,7 @@ class FleetReader {
 
   std::vector<FleetEntry> read(const Json& document) {
     std::vector<FleetEntry> entries;
-    if (!is_mapping(document, "", {"schemaVersion", "members"})) {
+    if (!is_mapping(document, "", {"schemaVersion", "defaults", "members"})) {
       return entries;
     }
     if (const Json version = document.contains("schemaVersion") ? document["schemaVersion"]
@@ -36,10 +36,16 @@ class FleetReader {
       add_error("members", "the file needs a list named members");
       return entries;
     }
+    FleetEntry defaults;
+    if (const Json& given = document["defaults"];
+        !given.is_null() &&
+        is_mapping(given, "defaults", {"mode", "provider", "region", "zones", "labels", "agent"})) {
+      read_shared_fields(given, "defaults", defaults);
+    }
     std::map<std::string, std::string> positions;
     for (std::size_t i = 0; i < members.size(); ++i) {
       const std::string path = fmt::format("members.{}", i);
-      const FleetEntry& entry = entries.emplace_back(read_member(members[i], path));
+      const FleetEntry& entry = entries.emplace_back(read_member(members[i], path, defaults));
       const auto [first, is_new] = positions.emplace(entry.name, position_of(path + ".name"));
       if (!is_new && !entry.name.empty()) {
         add_error(path + ".name",
@@ -92,46 +98,104 @@ class FleetReader {
     return kubeio::text_at(value, "");
   }
 
-  FleetEntry read_member(const Json& member, const std::string& path) {
-    FleetEntry entry{.position = position_of(path)};
-    if (!is_mapping(member, path,
-                    {"name", "kubeconfig", "context", "endpoint", "provider", "region", "zones",
-                     "labels"})) {
-      return entry;
+  std::string read_field(const Json& value, const std::string& path, const std::string& field,
+                         FleetEntry& entry) {
+    entry.field_positions[field] = position_of(path + "." + field);
+    return text(value, path + "." + field);
+  }
+
+  /// Resolves a relative path against the file's folder.
+  [[nodiscard]] std::string resolved(const std::string& path) const {
+    return path.empty() || m_file == "-"
+               ? path
+               : (std::filesystem::path(m_file).parent_path() / path).string();
+  }
+
+  void record_positions(const Json& value, const std::string& path, const std::string& field,
+                        FleetEntry& entry) {
+    entry.field_positions[field] = position_of(path + "." + field);
+    for (const auto& [key, inner] : value.items()) {
+      record_positions(inner, path, fmt::format("{}.{}", field, key), entry);
     }
-    const auto read_field = [&](const Json& value, const std::string& field) {
-      const std::string whole = path + "." + field;
-      entry.field_positions[field] = position_of(whole);
-      return text(value, whole);
-    };
-    for (const auto& [key, field] : {std::pair{"name", &entry.name},
-                                     {"kubeconfig", &entry.kubeconfig},
-                                     {"context", &entry.context},
-                                     {"endpoint", &entry.api_endpoint},
-                                     {"provider", &entry.provider},
-                                     {"region", &entry.region}}) {
-      *field = read_field(kubeio::at(member, key), key);
+    for (std::size_t i = 0; value.is_array() && i < value.size(); ++i) {
+      record_positions(value[i], path, fmt::format("{}.{}", field, i), entry);
     }
-    if (!kubeio::has(member, "name")) {
-      add_error(path, "this member has no name");
-    }
-    if (!entry.kubeconfig.empty() && m_file != "-") {
-      entry.kubeconfig = std::filesystem::path(m_file).parent_path() / entry.kubeconfig;
-    }
-    const Json& zones = kubeio::at(member, "zones");
-    const Json& labels = kubeio::at(member, "labels");
-    if (!zones.is_array() && !zones.is_null()) {
-      add_error(path + ".zones", "a list is expected", "write zones: [a, b]");
-    } else {
-      for (const Json& zone : zones) {
-        entry.zones.push_back(read_field(zone, fmt::format("zones.{}", entry.zones.size())));
+  }
+
+  /// Reads the keys that `defaults` may have too. Mappings are merged into what `entry` has, and
+  /// other values replace it.
+  void read_shared_fields(const Json& given, const std::string& path, FleetEntry& entry) {
+    for (const auto& [key, field] :
+         {std::pair{"provider", &entry.provider}, {"region", &entry.region}}) {
+      if (given.contains(key)) {
+        *field = read_field(given[key], path, key, entry);
       }
     }
+    if (const Json& mode = given["mode"]; !mode.is_null()) {
+      entry.is_pull = kubeio::lower_case(mode.text()) == "pull";
+      if (!entry.is_pull && kubeio::lower_case(mode.text()) != "push") {
+        add_error(path + ".mode", "the mode " + kubeio::to_text(mode) + " is unknown",
+                  "write push or pull");
+      }
+    }
+    if (const Json& zones = given["zones"]; !zones.is_array() && !zones.is_null()) {
+      add_error(path + ".zones", "a list is expected", "write zones: [a, b]");
+    } else if (given.contains("zones")) {
+      entry.zones.clear();
+      for (const Json& zone : zones) {
+        entry.zones.push_back(
+            read_field(zone, path, fmt::format("zones.{}", entry.zones.size()), entry));
+      }
+    }
+    const Json& labels = given["labels"];
     if (!labels.is_object() && !labels.is_null()) {
       add_error(path + ".labels", "a mapping is expected", "write labels: {tier: edge}");
     }
     for (const auto& [key, value] : labels.items()) {
-      entry.labels[key] = read_field(value, "labels." + key);
+      entry.labels[key] = read_field(value, path, "labels." + key, entry);
+    }
+    if (Json agent = given["agent"]; agent.is_object()) {
+      record_positions(agent, path, "agent", entry);
+      if (const std::string file = kubeio::text_at(agent, "patchFile"); !file.empty()) {
+        agent["patchFile"] = resolved(file);
+      }
+      entry.agent.merge_patch(std::move(agent));
+    } else if (!agent.is_null()) {
+      add_error(path + ".agent", "a mapping is expected", "write agent: {image: IMAGE}");
+    }
+  }
+
+  FleetEntry read_member(const Json& member, const std::string& path, FleetEntry entry) {
+    entry.position = position_of(path);
+    if (!is_mapping(member, path,
+                    {"name", "mode", "kubeconfig", "context", "outputDir", "endpoint", "provider",
+                     "region", "zones", "labels", "agent"})) {
+      return entry;
+    }
+    for (const auto& [key, field] : {std::pair{"name", &entry.name},
+                                     {"kubeconfig", &entry.kubeconfig},
+                                     {"context", &entry.context},
+                                     {"outputDir", &entry.output_dir},
+                                     {"endpoint", &entry.api_endpoint}}) {
+      *field = read_field(member[key], path, key, entry);
+    }
+    entry.kubeconfig = resolved(entry.kubeconfig);
+    entry.output_dir = resolved(entry.output_dir);
+    read_shared_fields(member, path, entry);
+    if (!kubeio::has(member, "name")) {
+      add_error(path, "this member has no name");
+    }
+    for (const std::string key : {"agent", "outputDir"}) {
+      if (!entry.is_pull && kubeio::has(member, key)) {
+        add_error(fmt::format("{}.{}", path, key), "only a pull member has " + key,
+                  "add mode: pull");
+      }
+    }
+    if (!entry.output_dir.empty() && !(entry.kubeconfig + entry.context).empty()) {
+      add_error(
+          path + ".outputDir",
+          "a member is either invited into outputDir, or reached by its kubeconfig and context",
+          "leave out one of them");
     }
     return entry;
   }

@@ -20,8 +20,12 @@ struct FleetEntry {
   std::string region;
   std::vector<std::string> zones;
   kubeio::StringMap labels;
-  /// The position of each field, by keys such as `region`, `zones.0` and `labels.KEY`. A field that
-  /// the entry omits has the entry's position.
+  bool is_pull = false;
+  std::string output_dir;  ///< The folder to invite the member into, resolved like `kubeconfig`.
+  /// A pull member's `agent` mapping, merged with the defaults. `read_agent_fields` checks it.
+  kubeio::Json agent;
+  /// The position of each field, by keys such as `region`, `zones.0` and `agent.image`. For a field
+  /// from `defaults`, it is the position there.
   kubeio::StringMap field_positions;
 };
 

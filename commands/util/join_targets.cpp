@@ -1,11 +1,14 @@
 #include "commands/util/join_targets.hpp"
 
+#include <filesystem>
 #include <map>
 
 #include <fmt/core.h>
 
+#include "commands/util/agent_fields.hpp"
 #include "commands/util/attach_options.hpp"
 #include "commands/util/fleet_file.hpp"
+#include "commands/util/invitation_folder.hpp"
 #include "commands/util/options.hpp"
 #include "core/helper/hints.hpp"
 #include "kubeio/base/text.hpp"
@@ -15,17 +18,6 @@
 
 namespace commands {
 namespace {
-
-Result<> read_labels(const Arguments& args, core::ClusterRegisterOptions& cluster_options) {
-  for (const auto& label : args.list("label")) {
-    const auto sign = label.find('=');
-    if (sign == std::string::npos) {
-      return fail_usage("--label \"" + label + "\" is not KEY=VALUE");
-    }
-    cluster_options.labels[label.substr(0, sign)] = label.substr(sign + 1);
-  }
-  return {};
-}
 
 /// Sets how the control plane connects to the member. It uses the server, proxy and TLS settings of
 /// `ours`, the connection from the member's kubeconfig, unless a flag or `api_endpoint` overrides
@@ -78,9 +70,10 @@ Error at_field(const FleetEntry& entry, const std::string& field, Error error) {
 JoinTarget join_target_for(const Context& context, const FleetEntry& entry,
                            const Result<kubeio::KubeContext>& member) {
   const Arguments& args = context.args;
-  JoinTarget target{read_register_options(args, entry.name, core::SyncMode::push)};
+  JoinTarget target{read_register_options(
+      args, entry.name, entry.is_pull ? core::SyncMode::pull : core::SyncMode::push)};
   core::ClusterRegisterOptions& cluster_options = target.cluster_options;
-  auto read = read_labels(args, cluster_options);
+  auto read = read_label_flag(args, cluster_options.labels);
   for (const auto& [key, value] : entry.labels) {
     cluster_options.labels[key] = value;
   }
@@ -90,7 +83,14 @@ JoinTarget join_target_for(const Context& context, const FleetEntry& entry,
   if (read && member) {
     set_member_for_hints(context, entry.name, *member);
     target.connection = member->connection;
-    read = read_connection_settings(args, entry.api_endpoint, member->connection, cluster_options);
+    if (entry.is_pull) {
+      cluster_options.api_endpoint =
+          entry.api_endpoint.empty() ? member->connection.server : entry.api_endpoint;
+      cluster_options.proxy_url = args.text("cluster-proxy-url");
+    } else {
+      read =
+          read_connection_settings(args, entry.api_endpoint, member->connection, cluster_options);
+    }
   }
   for (core::FieldError& found : core::validate_fields(cluster_options)) {
     target.errors.push_back(at_field(entry, found.field, std::move(found.error)));
@@ -120,6 +120,50 @@ Result<kubeio::KubeContext> load_entry(kubeio::KubeconfigLoader& loader, const A
   return loaded;
 }
 
+/// The folder that a pull member is invited into, or empty if the member is reached directly.
+std::string invitation_folder_of(const Arguments& args, const FleetEntry& entry) {
+  const std::string& shared = args.text("output-dir");
+  if (!entry.is_pull || !entry.output_dir.empty() || shared.empty() || !entry.kubeconfig.empty() ||
+      !entry.context.empty()) {
+    return entry.output_dir;
+  }
+  return std::filesystem::path(shared) / entry.name;
+}
+
+/// Reads a pull member's agent. The file is the whole truth about the provider, region and zones.
+void read_pull_member(const Arguments& args, const FleetEntry& entry, JoinTarget& target) {
+  core::InviteRequest& request = target.pull.emplace();
+  const core::ClusterRegisterOptions& options = request.cluster_options = target.cluster_options;
+  for (core::FieldError& found : read_agent_fields(entry.agent, request)) {
+    target.errors.push_back(at_field(entry, found.field, std::move(found.error)));
+  }
+  if (const kubeio::Json& image = kubeio::at(entry.agent, "kubectlImage"); image.is_string()) {
+    request.kubectl_image = image.text();
+  }
+  core::AgentChanges& changes = request.changes;
+  const auto if_set = [](bool is_set, const std::string& value) {
+    return is_set ? std::optional(value) : std::nullopt;
+  };
+  changes.cluster_namespace = if_set(args.given("cluster-namespace"), options.ns);
+  changes.api_endpoint = if_set(!entry.api_endpoint.empty(), entry.api_endpoint);
+  changes.proxy_url = if_set(args.given("cluster-proxy-url"), options.proxy_url);
+  changes.provider = options.provider;
+  changes.region = options.region;
+  changes.zones = options.zones;
+  if (const auto fits =
+          target.errors.empty() ? all_ok(core::new_agent_deployment(request)) : Result<>();
+      !fits) {
+    target.errors.push_back(at_field(entry, "agent.patchFile", fits.error()));
+  }
+  if (!target.folder.empty() && target.errors.empty()) {
+    if (const auto earlier = read_invitation_folder(target.folder, entry.name)) {
+      request.earlier = *earlier;
+    } else {
+      target.errors.push_back(at_field(entry, "outputDir", earlier.error()));
+    }
+  }
+}
+
 }  // namespace
 
 JoinTarget named_join_target(const Context& context) {
@@ -141,10 +185,27 @@ std::vector<JoinTarget> join_targets_in_file(const Context& context) {
   }
   kubeio::KubeconfigLoader loader(context.environment);
   std::vector<JoinTarget> targets;
+  std::map<std::string, std::string> names_by_folder;
   for (const FleetEntry& entry : *entries) {
-    JoinTarget& target = targets.emplace_back(
-        join_target_for(context, entry, load_entry(loader, context.args, entry)));
+    const std::string folder = invitation_folder_of(context.args, entry);
+    auto member = folder.empty() ? load_entry(loader, context.args, entry) : kubeio::KubeContext();
+    if (!member && entry.is_pull && entry.kubeconfig.empty() && entry.context.empty()) {
+      member.error().next =
+          "give this member a kubeconfig; or, to invite it, give it an outputDir or add "
+          "--output-dir";
+    }
+    JoinTarget& target = targets.emplace_back(join_target_for(context, entry, member));
     target.cluster_options.is_declared = true;
+    target.folder = folder;
+    if (entry.is_pull) {
+      read_pull_member(context.args, entry, target);
+    }
+    const auto [first, is_new] = names_by_folder.emplace(
+        (std::filesystem::path(folder) / "").lexically_normal(), entry.name);
+    if (!is_new && !folder.empty()) {
+      target.errors.push_back(
+          at_field(entry, "outputDir", usage_error("that folder is also " + first->second + "'s")));
+    }
   }
   return targets;
 }

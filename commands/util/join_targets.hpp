@@ -1,10 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "commands/util/command.hpp"
-#include "core/membership/cluster_registration.hpp"
+#include "core/operations/attach/invite.hpp"
 
 // Works out which clusters `join` attaches: the one that is named, those in a fleet file, or one
 // for each context of a kubeconfig.
@@ -15,6 +16,10 @@ struct JoinTarget {
   core::ClusterRegisterOptions cluster_options;
   kubeio::Connection connection;
   std::vector<Error> errors;  ///< Empty unless the cluster's options or kubeconfig are invalid.
+  /// Set for a pull member, with the same `cluster_options`. Only its `core::AgentRequest` applies
+  /// unless the member is invited.
+  std::optional<core::InviteRequest> pull;
+  std::string folder;  ///< Where a pull member is invited to. Empty if its agent is deployed.
 };
 
 /// For `join NAME`.

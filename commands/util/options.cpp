@@ -17,9 +17,6 @@ using namespace std::chrono_literals;
 /// The upper bound of a duration flag, so that adding the duration to a time cannot overflow.
 constexpr kubeio::Duration k_max_duration = 24h * 365 * 10;
 
-/// The smallest `expirationSeconds` that Kubernetes accepts in a CSR.
-constexpr std::int64_t k_min_expiration_seconds = 600;
-
 Result<> check_at_least(const Arguments& args, const std::vector<std::string>& flags,
                         kubeio::Duration least, const char* rule) {
   for (const std::string& flag : flags) {

@@ -13,6 +13,9 @@ namespace commands {
 using kubeio::fail_usage;
 using kubeio::usage_error;
 
+/// The smallest `expirationSeconds` that Kubernetes accepts in a CSR.
+inline constexpr std::int64_t k_min_expiration_seconds = 600;
+
 /// A boolean flag that is false by default.
 [[nodiscard]] Flag bool_flag(std::string name, std::string help, char shorthand = '\0');
 [[nodiscard]] Flag karmada_context_flag();

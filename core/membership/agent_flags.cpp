@@ -63,4 +63,13 @@ void set_agent_flag(Json& container, const std::string& flag, const std::string&
   }
 }
 
+void remove_agent_flag(Json& container, const std::string& flag) {
+  set_agent_flag(container, flag, "");
+  for (const char* field : {"command", "args"}) {
+    if (container.contains(field)) {
+      container[field].erase_if([&](const Json& word) { return word == flag + "="; });
+    }
+  }
+}
+
 }  // namespace core

@@ -18,5 +18,6 @@ namespace core {
 /// Replaces the flag's first occurrence with `--flag=value` and removes any others. Appends the
 /// flag if it is missing.
 void set_agent_flag(Json& container, const std::string& flag, const std::string& value);
+void remove_agent_flag(Json& container, const std::string& flag);
 
 }  // namespace core

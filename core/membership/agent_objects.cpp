@@ -57,15 +57,15 @@ void find_kubeconfig(Agent& agent, const Json& pod, const Json& container,
 
 }  // namespace
 
-std::vector<DesiredObject> desired_agent_objects(const Endpoint& member, const AgentSpec& agent) {
+std::vector<DesiredObject> desired_agent_objects(const Endpoint& member, const AgentSpec& agent,
+                                                 const std::string& role) {
   return {
       {member, kinds::k_namespace, system_object("", agent.ns), "the agent's namespace"},
-      {member, kinds::k_cluster_role, admin_role(k_agent_name),
-       "the agent's permissions on the member"},
+      {member, kinds::k_cluster_role, admin_role(role), "the agent's permissions on the member"},
       {member, kinds::k_service_account, system_object(agent.ns, k_agent_account),
        "the agent's account"},
-      {member, kinds::k_cluster_role_binding,
-       account_binding(k_agent_name, agent.ns, k_agent_account), "gives that role to the agent"}};
+      {member, kinds::k_cluster_role_binding, account_binding(role, agent.ns, k_agent_account),
+       "gives that role to the agent"}};
 }
 
 DesiredObject agent_secret(const Endpoint& member, const AgentSpec& agent,

@@ -28,15 +28,16 @@ struct AgentSpec {
   std::string ns = k_system_namespace;
   std::string image = k_default_agent_image;
   std::int64_t replicas = 1;
-  bool rotates_certificate = false;
+  bool rotates_certificate = true;
 
   [[nodiscard]] ObjectRef deployment_ref() const { return {kinds::k_deployment, ns, k_agent_name}; }
   [[nodiscard]] ObjectRef secret_ref() const { return {kinds::k_secret, ns, k_agent_kubeconfig}; }
 };
 
-/// The agent's Namespace, ServiceAccount, ClusterRole and ClusterRoleBinding on the member.
-[[nodiscard]] std::vector<DesiredObject> desired_agent_objects(const Endpoint& member,
-                                                               const AgentSpec& agent);
+/// The agent's Namespace, ServiceAccount, ClusterRole and ClusterRoleBinding on the member. The
+/// last two are named `role`.
+[[nodiscard]] std::vector<DesiredObject> desired_agent_objects(
+    const Endpoint& member, const AgentSpec& agent, const std::string& role = k_agent_name);
 [[nodiscard]] DesiredObject agent_secret(const Endpoint& member, const AgentSpec& agent,
                                          const kubeio::Sensitive& kubeconfig);
 [[nodiscard]] DesiredObject agent_deployment(const ClusterRegisterOptions& options,

@@ -6,6 +6,7 @@
 #include "core/helper/member_client.hpp"
 #include "core/helper/object_edit.hpp"
 #include "core/membership/credentials.hpp"
+#include "core/membership/invitation.hpp"
 #include "core/membership/preflight.hpp"
 #include "kubeio/base/text.hpp"
 #include "kubeio/meta/validation.hpp"
@@ -15,8 +16,6 @@ namespace {
 
 constexpr Duration k_agent_registration_timeout = 30s;
 
-/// On a Cluster: a comma-separated list of the fields that a fleet file has set.
-constexpr const char* k_declared_annotation = "musterctl.karmada.io/declared";
 constexpr std::string_view k_label_field = "labels.";
 constexpr const char* k_route_field = "route";
 
@@ -80,9 +79,8 @@ Json desired_cluster_patch(const ClusterRegisterOptions& options, bool with_conn
   if (!options.labels.empty()) {
     wanted["metadata"]["labels"] = options.labels;
   }
-  if (options.is_declared) {
-    wanted["metadata"]["annotations"][k_declared_annotation] =
-        kubeio::join(declared_fields(options), ",");
+  for (const auto& [key, value] : cluster_annotations(options)) {
+    wanted["metadata"]["annotations"][key] = value;
   }
   return wanted;
 }
@@ -150,6 +148,14 @@ std::vector<Error> validate(const ClusterRegisterOptions& options) {
     errors.push_back(std::move(found.error));
   }
   return errors;
+}
+
+StringMap cluster_annotations(const ClusterRegisterOptions& options) {
+  StringMap annotations = options.annotations;
+  if (options.is_declared) {
+    annotations[k_declared_annotation] = kubeio::join(declared_fields(options), ",");
+  }
+  return annotations;
 }
 
 Plan ensure_cluster(View& view, const ClusterRegisterOptions& options,
@@ -254,10 +260,20 @@ std::vector<Phase> agent_registration_phases(const ClusterRegisterOptions& optio
     if (const Unknown* unknown = first_unknown(member_id, control_plane_id)) {
       return Plan::awaiting(*unknown);
     }
-    if (const auto identity = check_identity(view, plan, options, *member_id, *control_plane_id)) {
-      plan.next_phases =
-          cluster_registration_phases(options, *identity, k_agent_registration_timeout, nullptr);
+    const auto identity = check_identity(view, plan, options, *member_id, *control_plane_id);
+    if (!identity) {
+      return plan;
     }
+    ClusterRegisterOptions wanted = options;
+    const auto invitation = identity->cluster ? Absent() : find_invitation(view, options.name);
+    if (invitation.is_unknown()) {
+      plan.await(invitation.unknown());
+    } else if (invitation.is_present()) {
+      wanted.labels = invitation->labels;
+      wanted.annotations = invitation->annotations;
+    }
+    plan.next_phases =
+        cluster_registration_phases(wanted, *identity, k_agent_registration_timeout, nullptr);
     return plan;
   };
   return {{.title = "Checking the name and ID of " + options.name,

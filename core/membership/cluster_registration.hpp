@@ -13,6 +13,10 @@
 // RegisterClusterInControllerPlane.
 namespace core {
 
+/// What a fleet file has set. On a Cluster it is a comma-separated list of fields, and on an
+/// agent's Deployment it is JSON.
+inline constexpr const char* k_declared_annotation = "musterctl.karmada.io/declared";
+
 /// What to do with the member's existing objects that have the kind and name of an object that
 /// would be propagated there. `--adopt` gives `Adoption::in_place`, or `Adoption::preview` with
 /// `--dry-run`.
@@ -47,6 +51,7 @@ struct ClusterRegisterOptions {
   std::string region;
   std::vector<std::string> zones;
   StringMap labels;
+  StringMap annotations;
   /// These settings come from a fleet file. A field that the file set earlier, and no longer sets,
   /// is removed from the Cluster.
   bool is_declared = false;
@@ -79,6 +84,9 @@ struct MemberIdentity {
     return member_id_of(seen) == member_id || (cluster && cluster->object.uid() == seen.uid());
   }
 };
+
+/// The options' annotations, and the record of what a fleet file has set.
+[[nodiscard]] StringMap cluster_annotations(const ClusterRegisterOptions& options);
 
 /// Creates the Cluster, or patches an existing one to match the settings.
 [[nodiscard]] Plan ensure_cluster(View& view, const ClusterRegisterOptions& options,

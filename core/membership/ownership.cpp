@@ -146,11 +146,16 @@ bool serves_only_others(const Object& object, const Attachment& attachment) {
   return !all.empty() && others_of(object, attachment).size() == all.size();
 }
 
-Step create_marked(const DesiredObject& desired, const Attachment& attachment) {
+Json marked_body(const DesiredObject& desired, const Attachment& attachment) {
   Json body = desired.body.json();
   body["metadata"]["labels"][k_deployed_by_label] = k_deployed_by;
   body.merge_patch(attachments_patch({attachment.key()}));
-  return steps::create(desired.endpoint, desired.type, body, desired.reason);
+  return body;
+}
+
+Step create_marked(const DesiredObject& desired, const Attachment& attachment) {
+  return steps::create(desired.endpoint, desired.type, marked_body(desired, attachment),
+                       desired.reason);
 }
 
 Plan ensure_objects(View& view, const std::vector<DesiredObject>& desired_objects,

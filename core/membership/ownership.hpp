@@ -56,8 +56,9 @@ struct DesiredObject {
   [[nodiscard]] ObjectRef ref() const { return body.ref(type); }
 };
 
-/// The step that creates the object, with musterctl's label and with the attachment in its
-/// annotation.
+/// The object with musterctl's label, and with the attachment in its annotation.
+[[nodiscard]] Json marked_body(const DesiredObject& desired, const Attachment& attachment);
+/// The step that creates the object of `marked_body`.
 [[nodiscard]] Step create_marked(const DesiredObject& desired, const Attachment& attachment);
 
 /// Creates each object that is absent. For an existing object, adds the attachment to its

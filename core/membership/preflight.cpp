@@ -102,9 +102,8 @@ void check_conflicting_cluster(View& view, Plan& plan, const ClusterRegisterOpti
   }
 }
 
-/// Checks that the Secrets for the member's tokens are free to use. A Secret of that name may be
-/// unrelated, or even belong to another cluster: `a-impersonator` is both a valid cluster name and
-/// the name of the impersonator Secret of the cluster `a`.
+}  // namespace
+
 void check_stored_secrets(View& view, Plan& plan, const ClusterRegisterOptions& options,
                           const Objects& clusters) {
   const CredentialRefs refs(options.name, options.ns);
@@ -124,8 +123,6 @@ void check_stored_secrets(View& view, Plan& plan, const ClusterRegisterOptions& 
     }
   }
 }
-
-}  // namespace
 
 void check_permissions(View& view, Plan& plan, const Endpoint& endpoint,
                        const std::vector<kubeio::Access>& wanted) {

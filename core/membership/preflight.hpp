@@ -28,6 +28,12 @@ std::optional<MemberIdentity> check_identity(View& view, Plan& plan,
                                              const std::optional<std::string>& member_id,
                                              const std::optional<std::string>& control_plane_id);
 
+/// Checks that the Secrets for the member's tokens are free to use. A Secret of that name may be
+/// unrelated, or even belong to another cluster: `a-impersonator` is both a valid cluster name and
+/// the name of the impersonator Secret of the cluster `a`.
+void check_stored_secrets(View& view, Plan& plan, const ClusterRegisterOptions& options,
+                          const Objects& clusters);
+
 /// Rewrites the error to say that the server is not a Karmada control plane.
 [[nodiscard]] Error not_a_control_plane(Error error);
 /// Applies `not_a_control_plane` to a read of Karmada's objects that failed because the server has

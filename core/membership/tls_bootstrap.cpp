@@ -7,6 +7,7 @@
 #include "core/api/condition.hpp"
 #include "core/api/kinds.hpp"
 #include "core/api/names.hpp"
+#include "core/engine/plan/steps.hpp"
 #include "core/helper/hints.hpp"
 #include "core/helper/rbac.hpp"
 #include "core/membership/bootstrap_check.hpp"
@@ -123,9 +124,13 @@ Json csr_spec(const std::string& pem, Duration life) {
 }
 
 DesiredObject desired_csr(const CsrRequest& csr) {
+  return desired_csr(csr, k_control_plane_by_token);
+}
+
+DesiredObject desired_csr(const CsrRequest& csr, const Endpoint& requester) {
   Json body = system_object("", csr.name).json();
   body["spec"] = csr_spec(csr.request.pem, csr.life);
-  return {k_control_plane_by_token, kinds::k_csr, Object(std::move(body)), csr.reason};
+  return {requester, kinds::k_csr, Object(std::move(body)), csr.reason};
 }
 
 std::optional<std::string> obtain_certificate(View& view, Plan& plan, const DesiredObject& request,
@@ -164,6 +169,25 @@ std::optional<std::string> obtain_certificate(View& view, Plan& plan, const Desi
         hints::approve_csr(seen->name());
   }
   return std::nullopt;
+}
+
+std::optional<std::string> obtain_approved_certificate(View& view, Plan& plan,
+                                                       const DesiredObject& request,
+                                                       const Attachment& attachment) {
+  const ObjectRef ref = request.ref();
+  const auto seen = view.get(request.endpoint, ref, ReadMode::watch);
+  const auto may_approve = view.allowed(request.endpoint, {"update", {ref.type}, "approval"});
+  const bool is_undecided =
+      seen.is_present() && items_at(seen->json(), "status.conditions").empty();
+  if (is_undecided && may_approve.is_present() && *may_approve) {
+    Json body = seen->json();
+    set_condition(body["status"], {"Approved", "True", "ApprovedByRequester",
+                                   "approved by musterctl", view.server_time(request.endpoint)});
+    plan.steps.push_back(steps::optional(
+        steps::update(request.endpoint, ref.type, *seen, body,
+                      "approves the request that this command created", "approval")));
+  }
+  return obtain_certificate(view, plan, request, attachment);
 }
 
 bool trust_same_ca(const Connection& one, const Connection& other) {

@@ -56,11 +56,19 @@ struct CsrRequest {
 [[nodiscard]] Json csr_spec(const std::string& pem, Duration life);
 /// The CertificateSigningRequest object, to be created with the bootstrap token.
 [[nodiscard]] DesiredObject desired_csr(const CsrRequest& csr);
+/// The same object, to be created with the credentials of `requester`.
+[[nodiscard]] DesiredObject desired_csr(const CsrRequest& csr, const Endpoint& requester);
 
 /// Creates the CertificateSigningRequest, and returns the certificate once it is approved and
 /// signed.
 std::optional<std::string> obtain_certificate(View& view, Plan& plan, const DesiredObject& request,
                                               const Attachment& attachment);
+
+/// Like `obtain_certificate`. If the user may approve CSRs, this also approves the request, since
+/// the controller that would do so may be down.
+std::optional<std::string> obtain_approved_certificate(View& view, Plan& plan,
+                                                       const DesiredObject& request,
+                                                       const Attachment& attachment);
 
 /// Whether the two connections trust at least one common CA, which indicates that they lead to the
 /// same control plane.

@@ -1,5 +1,6 @@
 #include "tests/faults/scenarios.hpp"
 
+#include "tests/faults/invitation_scenarios.hpp"
 #include "tests/faults/promote_scenarios.hpp"
 #include "tests/faults/scenario_setup.hpp"
 #include "tests/faults/several_members.hpp"
@@ -247,6 +248,11 @@ std::vector<Scenario> all_scenarios() {
   return {{"join", join},
           {"join_adopting", join_adopting},
           {"register", register_member},
+          {"invite", invite},
+          {"invite_again", invite_again},
+          {"join_mixed_fleet", join_mixed_fleet},
+          {"unregister_unused_invitation", unregister_unused_invitation},
+          {"unregister_invited", unregister_invited},
           detaching("unjoin", Mode::push, k_unjoin, false),
           detaching("unjoin_keeping", Mode::push, k_unjoin + keeping, true),
           detaching("unjoin_deleting_volumes", Mode::push, k_unjoin + with_volumes, true),

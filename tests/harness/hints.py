@@ -19,7 +19,7 @@ KUBECTL_VERBS = (
 )
 OWN_VERBS = (
     "agent|cordon|doctor|drain|get|install-apis|join|reconcile|register|rescue|reset|rotate"
-    "|kubeconfig|promote"
+    "|invite|kubeconfig|promote"
     "|sandbox|simulate|taint|token|uncordon|unjoin|unregister|upgrade|version|why"
 )
 # The kubeconfig flag and context flag of each command that does not use the usual ones.

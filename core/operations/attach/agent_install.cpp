@@ -6,8 +6,8 @@
 #include "core/api/kinds.hpp"
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/hints.hpp"
+#include "core/operations/attach/agent_access.hpp"
 #include "core/operations/attach/join.hpp"
-#include "kubeio/kubeconfig/kubeconfig.hpp"
 
 namespace core {
 namespace {
@@ -123,13 +123,8 @@ std::optional<Connection> usable_credentials(const Observed<Object>& secret,
 
 Plan store_agent_credentials(View& view, const RegisterRequest& request,
                              const Attachment& attachment, const Connection& connection) {
-  const auto& name = request.cluster_options.name;
   const DesiredObject desired =
-      agent_secret(request.cluster_options.member, request.agent,
-                   kubeio::write_kubeconfig({.name = agent_context(name),
-                                             .cluster_name = "karmada-apiserver",
-                                             .connection = connection},
-                                            name));
+      agent_secret_for(request.cluster_options, request.agent, connection);
   Plan plan = ensure_objects(view, {desired}, attachment);
   const auto seen = view.get(desired.endpoint, desired.ref(), ReadMode::once);
   if (plan.is_settled() &&
@@ -146,7 +141,8 @@ Plan deploy_agent(View& view, const RegisterRequest& request, const Attachment& 
   const DesiredObject desired = agent_deployment(request.cluster_options, request.agent);
   const auto seen = view.get(desired.endpoint, desired.ref(), ReadMode::once);
   if (!seen.is_present() || seen->is_terminating()) {
-    return ensure_objects(view, {desired}, attachment);
+    const auto created = new_agent_deployment(request);
+    return created ? ensure_objects(view, {*created}, attachment) : Plan::failing(created.error());
   }
   const auto agent = read_agent(*seen);
   if (!agent) {
@@ -156,9 +152,13 @@ Plan deploy_agent(View& view, const RegisterRequest& request, const Attachment& 
          .cause = "it was changed while this command ran, and no longer runs an agent",
          .next = "run the same command again"});
   }
-  Json body = updated_deployment(*agent, request.cluster_options, request.changes);
+  auto customised = customised_deployment(*agent, request);
+  if (!customised) {
+    return Plan::failing(customised.error());
+  }
+  Json& body = *customised;
   if (replica_failure(*seen).find("violates PodSecurity") != std::string::npos) {
-    restrict_agent_pod(body, agent->container);
+    restrict_agent_pod(body, read_agent(Object(body)).value().container);
   }
   if (!restart.empty()) {
     body["spec"]["template"]["metadata"]["annotations"][k_restart_annotation] = restart;

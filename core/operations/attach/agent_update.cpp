@@ -27,6 +27,11 @@ T agreed_topology(const T& of_agent, const T& of_cluster) {
   return of_agent.empty() || of_cluster.empty() ? of_agent : of_cluster;
 }
 
+bool names_controller(const Json& container, const char* name) {
+  const auto controllers = agent_list_flag(container, "--controllers");
+  return controllers && kubeio::contains(*controllers, name);
+}
+
 /// Turns the agent's certRotation controller on or off in its `--controllers` flag.
 void set_cert_rotation(Json& container, bool rotates) {
   const auto before =
@@ -64,21 +69,31 @@ ClusterRegisterOptions updated_register_options(ClusterRegisterOptions options, 
   options.region = changes.region.value_or(topology(k_region_flag, "spec.region"));
   options.zones = changes.zones.value_or(
       agreed_topology(zones_in(container), kubeio::texts_at(cluster_object.json(), "spec.zones")));
-  if (const auto reported = agent_list_flag(container, "--report-secrets")) {
-    options.reports_credentials = kubeio::contains(*reported, "KubeCredentials");
-    options.reports_impersonator = kubeio::contains(*reported, "KubeImpersonator");
-  }
+  Json body = agent.deployment.json();
+  apply_agent_settings(body, agent.container, changes.settings, options.is_declared);
+  read_reported_secrets(at(body, "spec.template.spec.containers")[agent.container], options);
   return options;
+}
+
+void read_reported_secrets(const Json& container, ClusterRegisterOptions& options) {
+  const auto reported = agent_list_flag(container, "--report-secrets");
+  options.reports_credentials = !reported || kubeio::contains(*reported, "KubeCredentials");
+  options.reports_impersonator = !reported || kubeio::contains(*reported, "KubeImpersonator");
 }
 
 Json updated_deployment(const Agent& agent, const ClusterRegisterOptions& options,
                         const AgentChanges& changes) {
-  Json container = container_of(agent);
+  Json body = agent.deployment.json();
+  apply_agent_settings(body, agent.container, changes.settings, options.is_declared);
+  Json container = at(body, "spec.template.spec.containers")[agent.container];
   if (changes.image) {
     container["image"] = *changes.image;
   }
   if (changes.rotates_certificate) {
     set_cert_rotation(container, *changes.rotates_certificate);
+  } else if (names_controller(container_of(agent), "certRotation") &&
+             !names_controller(container, "-certRotation")) {
+    set_cert_rotation(container, true);  // An extra argument may have replaced --controllers.
   }
   for (const auto& [flag, value] : {std::pair{k_endpoint_flag, &options.api_endpoint},
                                     {k_proxy_flag, &options.proxy_url},
@@ -94,7 +109,6 @@ Json updated_deployment(const Agent& agent, const ClusterRegisterOptions& option
   if (agent.cluster_namespace != options.ns) {
     set_agent_flag(container, "--cluster-namespace", options.ns);
   }
-  Json body = agent.deployment.json();
   body["spec"]["template"]["spec"]["containers"][agent.container] = std::move(container);
   if (changes.replicas) {
     body["spec"]["replicas"] = *changes.replicas;
@@ -102,6 +116,20 @@ Json updated_deployment(const Agent& agent, const ClusterRegisterOptions& option
     body["spec"]["replicas"] = 1;
   }
   return body;
+}
+
+Result<Json> customised_deployment(const Agent& agent, const AgentRequest& request) {
+  return patched_agent(agent, request.changes.settings).map([&](const Agent& patched) {
+    return updated_deployment(patched, request.cluster_options, request.changes);
+  });
+}
+
+Result<DesiredObject> new_agent_deployment(const AgentRequest& request) {
+  DesiredObject desired = agent_deployment(request.cluster_options, request.agent);
+  return customised_deployment(read_agent(desired.body).value(), request).map([&](Json body) {
+    desired.body = Object(std::move(body));
+    return desired;
+  });
 }
 
 }  // namespace core

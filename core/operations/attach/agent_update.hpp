@@ -5,10 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "core/membership/agent_objects.hpp"
+#include "core/membership/agent_settings.hpp"
 
-// How `register` updates an agent that is already deployed. Only the settings that the user gave a
-// flag for change: a flag's default never overwrites the agent's current setting.
+// Builds the agent's Deployment from the user's settings. In an agent that is already deployed,
+// only the settings that the user gave change: a flag's default never overwrites the agent's
+// current setting.
 namespace core {
 
 /// The settings that the user gave. An optional is set only if its flag was given.
@@ -23,6 +24,17 @@ struct AgentChanges {
   std::optional<std::string> region;
   std::optional<std::vector<std::string>> zones;
   bool starts_stopped_agent = true;  ///< Scale a Deployment with zero replicas to one.
+  AgentSettings settings;
+};
+
+/// The options that every way of attaching a pull member has.
+struct AgentRequest {
+  ClusterRegisterOptions cluster_options;
+  AgentSpec agent;       ///< The settings of a new agent.
+  AgentChanges changes;  ///< What the user gave. It applies to a new agent and to a deployed one.
+  Duration certificate_life = 24h * 365;
+  /// Where the agent reaches the control plane, if the user gave that and no bootstrap token.
+  std::string control_plane_endpoint;
 };
 
 /// Returns `options` with the deployed agent's settings, and `changes` applied on top.
@@ -33,9 +45,16 @@ struct AgentChanges {
                                                               const std::optional<Cluster>& cluster,
                                                               const AgentChanges& changes);
 
+/// Sets which tokens the Cluster refers to, from the container's `--report-secrets`.
+void read_reported_secrets(const Json& container, ClusterRegisterOptions& options);
+
 /// The agent's Deployment with `changes` applied, and with its flags set from `options`,
 /// which comes from `updated_register_options`.
 [[nodiscard]] Json updated_deployment(const Agent& agent, const ClusterRegisterOptions& options,
                                       const AgentChanges& changes);
+
+/// The agent's Deployment with the user's patch, and then with `updated_deployment` applied.
+[[nodiscard]] Result<Json> customised_deployment(const Agent& agent, const AgentRequest& request);
+[[nodiscard]] Result<DesiredObject> new_agent_deployment(const AgentRequest& request);
 
 }  // namespace core

@@ -11,6 +11,7 @@
 #include "core/election/leases.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/membership/credentials.hpp"
+#include "core/membership/invitation.hpp"
 #include "core/membership/preflight.hpp"
 #include "core/operations/attach/adoption.hpp"
 #include "core/operations/attach/cancel_detach.hpp"
@@ -77,6 +78,8 @@ Plan preflight(View& view, const ClusterRegisterOptions& options, Duration phase
                                                    roll_back(options.member, *identity));
     if (identity->cluster) {
       plan.next_phases.push_back(cancel_detach_phase(options));
+    } else {
+      check_not_invited(view, plan, options.name);
     }
   }
   if (!options.tls_server_name.empty()) {

@@ -13,8 +13,8 @@ const Index k_clusters_by_member_id{"clusters by member ID", [](const Object& cl
                                     }};
 
 /// Goes on to the join, unless the member is the control plane or is already known by another name.
-Plan join_unless_duplicate(View& view, const ClusterRegisterOptions& options, Duration wait,
-                           SeenClusterIds& seen_ids) {
+Plan join_unless_duplicate(View& view, const ClusterRegisterOptions& options,
+                           SeenClusterIds& seen_ids, const AttachJob& attach) {
   const auto id = cluster_id(view, options.member);
   const auto control_plane_id = cluster_id(view, k_control_plane);
   const auto attached = view.lookup(k_control_plane, {kinds::k_cluster}, k_clusters_by_member_id,
@@ -30,7 +30,8 @@ Plan join_unless_duplicate(View& view, const ClusterRegisterOptions& options, Du
       seen_ids.names.try_emplace(*id, has_name ? attached->front().name() : options.name)
           .first->second;
   if (*id != *control_plane_id && owner == options.name) {
-    return {.next_phases = join_job(options, view.now(), wait).phases};
+    const auto job = attach(view.now());
+    return job ? Plan{.next_phases = job->phases} : Plan::failing(job.error());
   }
   const std::string duplicate =
       *id == *control_plane_id ? "it is the control plane" : "it is the same cluster as " + owner;
@@ -46,9 +47,10 @@ Plan join_unless_duplicate(View& view, const ClusterRegisterOptions& options, Du
 
 }  // namespace
 
-Job fleet_join_job(const ClusterRegisterOptions& options, Duration wait, SeenClusterIds& seen_ids) {
+Job fleet_join_job(const ClusterRegisterOptions& options, Duration wait, SeenClusterIds& seen_ids,
+                   const AttachJob& attach) {
   const auto reconcile = [=, &seen_ids](View& view) {
-    return join_unless_duplicate(view, options, wait, seen_ids);
+    return join_unless_duplicate(view, options, seen_ids, attach);
   };
   return {options.name,
           {{.title = "Connecting to " + options.name,

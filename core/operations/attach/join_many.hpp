@@ -7,7 +7,7 @@
 #include "core/engine/driver/driver.hpp"
 #include "core/membership/cluster_registration.hpp"
 
-// Joining several push members with one command.
+// Joining several members with one command.
 namespace core {
 
 /// State that the joins of one command share. Two kubeconfig contexts may lead to the same cluster,
@@ -20,9 +20,12 @@ struct SeenClusterIds {
   std::set<std::string> skipped;
 };
 
-/// Checks the member's ID against `seen_ids`, and then runs `join_job`. `wait` counts from that
-/// moment, and not from when the job is queued. `seen_ids` must outlive the job.
+using AttachJob = std::function<Result<Job>(Time now)>;
+
+/// Checks the member's ID against `seen_ids`, and then runs the job that `attach` returns for the
+/// current time. So `wait` counts from that moment, and not from when the job is queued. `seen_ids`
+/// must outlive the job.
 [[nodiscard]] Job fleet_join_job(const ClusterRegisterOptions& options, Duration wait,
-                                 SeenClusterIds& seen_ids);
+                                 SeenClusterIds& seen_ids, const AttachJob& attach);
 
 }  // namespace core

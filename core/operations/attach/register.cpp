@@ -6,10 +6,14 @@
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/helper/rbac.hpp"
+#include "core/membership/agent_image.hpp"
+#include "core/membership/agent_route.hpp"
 #include "core/membership/credentials.hpp"
+#include "core/membership/invitation.hpp"
 #include "core/membership/owned_objects.hpp"
 #include "core/membership/preflight.hpp"
 #include "core/operations/attach/adoption.hpp"
+#include "core/operations/attach/agent_access.hpp"
 #include "core/operations/attach/agent_install.hpp"
 #include "core/operations/attach/cancel_detach.hpp"
 #include "core/operations/attach/rollback.hpp"
@@ -22,6 +26,7 @@
 // 3. `delete_generator_csrs` deletes its CSR; `check_control_plane` checks the name and ID.
 // 4. `grant_agent_access`: creates the agent's RBAC objects, and gets and stores a certificate.
 // 5. `deploy`: deploys the agent. Waiting for Ready and adoption follow.
+// With the user's own credentials for the control plane, the generator's certificate is left out.
 namespace core {
 namespace {
 
@@ -79,41 +84,6 @@ std::vector<DesiredObject> desired_on_member(const RegisterState& state) {
   return desired_objects;
 }
 
-std::vector<DesiredObject> desired_on_control_plane(const RegisterState& state) {
-  const auto& name = state.cluster_options.name;
-  std::vector<DesiredObject> desired_objects = {
-      agent_role(name),
-      credentials_namespace(state.cluster_options),
-      {k_control_plane, kinds::k_namespace, system_object("", execution_namespace(name)),
-       "the execution namespace, for the member's Works"}};
-  for (const char* ns : {k_system_namespace, k_cluster_namespace}) {
-    if (ns != state.cluster_options.ns) {
-      desired_objects.push_back({k_control_plane, kinds::k_namespace, system_object("", ns),
-                                 "the namespace for the agent's Lease"});
-    }
-  }
-  return desired_objects;
-}
-
-/// Deletes the CSRs for this cluster name that have the deployed-by label and match `is_obsolete`.
-Plan delete_csrs_if(View& view, const std::string& name,
-                    const std::function<bool(const Object&)>& is_obsolete) {
-  const auto requests = view.list(
-      k_control_plane, {.type = kinds::k_csr, .label_selector = std::string(k_deployed_by_label)},
-      ReadMode::once);
-  if (requests.is_unknown()) {
-    return Plan::awaiting(requests.unknown());
-  }
-  Plan plan;
-  for (const Object& request : *requests) {
-    if (is_obsolete(request) && is_csr_for_cluster(request, name)) {
-      plan.steps.push_back(steps::optional(steps::remove(k_control_plane, kinds::k_csr, request,
-                                                         "the request is no longer needed")));
-    }
-  }
-  return plan;
-}
-
 /// Deletes the RBAC generator's CSRs for this cluster name: this run's, and any that failed runs
 /// left.
 Plan delete_generator_csrs(View& view, RegisterState state) {
@@ -155,8 +125,11 @@ Plan deploy(View& view, RegisterState state) {
   Plan plan = delete_stale_agent_objects(view, state).merge(delete_abandoned_csrs(view, state));
   // Update the Cluster first. The agent has no permission to change it, and fails to start if it
   // differs from the agent's flags.
-  if (state.identity.cluster) {
-    plan.merge(ensure_cluster(view, state.cluster_options, state.identity));
+  const ClusterRegisterOptions& options = state.cluster_options;
+  // The agent cannot label its Cluster either, but accepts one that matches its flags.
+  const bool needs_cluster = !options.labels.empty() || options.is_declared;
+  if (state.identity.cluster || (needs_cluster && plan.is_settled())) {
+    plan.merge(ensure_cluster(view, options, state.identity));
   }
   if (!plan.is_settled()) {
     return plan;
@@ -164,8 +137,11 @@ Plan deploy(View& view, RegisterState state) {
   return deploy_agent(view, state, state.identity.attachment, state.restart);
 }
 
-/// Makes the phase use these credentials for the control plane.
-Phase connected_as(const Connection& control_plane, Phase next) {
+/// Makes the phase use these credentials for the control plane, unless the user has given some.
+Phase connected_as(const RegisterState& state, const Connection& control_plane, Phase next) {
+  if (state.administrator) {
+    return next;
+  }
   next.reconcile = [control_plane, reconcile = next.reconcile](View& view) {
     view.connect(k_control_plane, control_plane);
     return reconcile(view);
@@ -184,15 +160,15 @@ std::vector<Phase> deployment_phases(const RegisterState& state, const Connectio
   if (state.wait > 0s) {
     const auto await = [=](View& view) { return await_agent(view, options.member, deployment); };
     // The RBAC generator's certificate may expire before `--wait` ends, so this uses the agent's.
-    phases.push_back(
-        connected_as(as_agent, {.title = "Waiting for " + options.name + " to be Ready",
-                                .reconcile = await,
-                                .limit = state.wait}));
+    phases.push_back(connected_as(state, as_agent,
+                                  {.title = "Waiting for " + options.name + " to be Ready",
+                                   .reconcile = await,
+                                   .limit = state.wait}));
   }
   if (options.adoption != Adoption::none) {
     // The agent may not read bindings, which adoption needs to tell which Works are still to come.
     const Duration limit = state.wait > 0s ? state.wait : k_register_phase_timeout;
-    phases.push_back(connected_as(state.as_generator, adoption_phase(options, limit)));
+    phases.push_back(connected_as(state, state.as_generator, adoption_phase(options, limit)));
   }
   return phases;
 }
@@ -204,7 +180,7 @@ Plan grant_agent_access(View& view, RegisterState state) {
   const Endpoint& member = state.cluster_options.member;
   const Attachment& attachment = state.identity.attachment;
   Plan on_member = ensure_objects(view, desired_on_member(state), attachment);
-  Plan plan = ensure_objects(view, desired_on_control_plane(state), attachment);
+  Plan plan = ensure_objects(view, agent_role_and_namespaces(state.cluster_options), attachment);
   const auto secret = view.get(member, state.agent.secret_ref(), ReadMode::once);
   if (secret.is_unknown()) {
     plan.await(secret.unknown());
@@ -213,16 +189,16 @@ Plan grant_agent_access(View& view, RegisterState state) {
     return plan.merge(std::move(on_member));
   }
   const Object role = *view.get(k_control_plane, agent_role(name).ref(), ReadMode::once);
-  std::vector<DesiredObject> grants;
-  for (const DesiredObject& desired : agent_grants(name, state.cluster_options.ns)) {
-    grants.push_back(owned_by_role(desired, role));
-  }
-  plan.merge(ensure_objects(view, grants, attachment));
+  plan.merge(ensure_agent_grants(view, state.cluster_options, role, attachment));
 
   auto as_agent = usable_credentials(secret, name, state.control_plane, view.now());
-  const auto request = owned_by_role(desired_csr(state.certificate), role);
+  const auto request =
+      owned_by_role(state.administrator ? desired_csr(state.certificate, k_control_plane)
+                                        : desired_csr(state.certificate),
+                    role);
   if (!as_agent || as_agent->client_key == state.certificate.request.key) {
-    const auto pem = obtain_certificate(view, plan, request, attachment);
+    const auto pem = (state.administrator ? obtain_approved_certificate : obtain_certificate)(
+        view, plan, request, attachment);
     as_agent = pem ? std::optional(state.certificate.with_certificate(state.control_plane, *pem))
                    : std::nullopt;
     state.restart = state.had_agent ? state.certificate.name : "";
@@ -243,15 +219,16 @@ Plan check_control_plane(View& view, RegisterState state) {
   const Endpoint& member = state.cluster_options.member;
   const auto deployment = view.get(member, state.agent.deployment_ref(), ReadMode::once);
   inherit_from_agent(state, deployment);
-  auto desired_objects = desired_on_control_plane(state);
-  const auto grants = agent_grants(state.cluster_options.name, state.cluster_options.ns);
-  desired_objects.insert(desired_objects.end(), grants.begin(), grants.end());
-  auto control_plane_id = check_endpoint(view, plan, k_control_plane, desired_objects);
+  auto control_plane_id = check_agent_access(view, plan, state.cluster_options);
+  const auto image = state.changes.image || !deployment.is_absent()
+                         ? Required<std::string>(state.agent.image)
+                         : default_agent_image(view);
   // An existing agent's credentials can read the control plane's real ID, even in a dry run, which
   // obtains no certificate of its own.
   if (const auto as_agent =
           usable_credentials(view.get(member, state.agent.secret_ref(), ReadMode::once),
-                             state.cluster_options.name, state.control_plane, view.now())) {
+                             state.cluster_options.name, state.control_plane, view.now());
+      as_agent && !state.administrator) {
     const Endpoint endpoint{k_control_plane.cluster, "agent"};
     view.connect(endpoint, *as_agent);
     if (const auto id = cluster_id(view, endpoint); id.is_present() && control_plane_id) {
@@ -259,7 +236,7 @@ Plan check_control_plane(View& view, RegisterState state) {
     }
   }
   const auto member_id = cluster_id(view, member);
-  if (const Unknown* unknown = first_unknown(member_id, deployment)) {
+  if (const Unknown* unknown = first_unknown(member_id, deployment, image)) {
     return plan.require(*unknown);
   }
   const auto identity =
@@ -269,6 +246,11 @@ Plan check_control_plane(View& view, RegisterState state) {
   }
   check_agents(view, plan, state, state.control_plane, identity->attachment);
   check_adoption(view, plan, state.cluster_options, *identity);
+  if (!identity->cluster &&
+      !(deployment.is_present() && serves(*deployment, identity->attachment))) {
+    check_not_invited(view, plan, state.cluster_options.name);
+  }
+  state.agent.image = *image;
   state.identity = *identity;
   inherit_from_agent(state, deployment);  // Again, now that the Cluster is known.
   state.had_agent = deployment.is_present();
@@ -285,6 +267,11 @@ Plan check_control_plane(View& view, RegisterState state) {
   return plan;
 }
 
+Phase control_plane_check_phase(const RegisterState& state) {
+  return phase("Checking the cluster's name and ID on the control plane", check_control_plane,
+               state, k_register_phase_timeout);
+}
+
 Plan obtain_generator_certificate(View& view, RegisterState state) {
   Plan plan;
   // The control plane's ID cannot be read yet, so the attachments annotation has "this" in its
@@ -297,28 +284,67 @@ Plan obtain_generator_certificate(View& view, RegisterState state) {
     Phase drop = phase("Deleting the request for the short-lived certificate",
                        delete_generator_csrs, state, k_register_phase_timeout);
     drop.best_effort = true;
-    plan.next_phases = {drop, phase("Checking the cluster's name and ID on the control plane",
-                                    check_control_plane, state, k_register_phase_timeout)};
+    plan.next_phases = {drop, control_plane_check_phase(state)};
   }
   return plan;
+}
+
+/// Checks that the user's patch fits the Deployment that it will be applied to.
+void check_agent_patch(Plan& plan, const RegisterState& state, const Observed<Object>& deployment) {
+  const auto agent = deployment.is_present() ? read_agent(*deployment) : std::nullopt;
+  if (const auto body = agent ? customised_deployment(*agent, state) : Json(); !body) {
+    plan.failures.push_back(body.error());
+  } else if (const auto created = new_agent_deployment(state); !created && deployment.is_absent()) {
+    plan.failures.push_back(created.error());
+  }
+}
+
+/// The address and CA for the agent, if the user has credentials for the control plane. A deployed
+/// agent keeps the address that it has, unless the user gives another.
+std::optional<Connection> administrators_route(View& view, Plan& plan, const RegisterState& state) {
+  const auto secret =
+      view.get(state.cluster_options.member, state.agent.secret_ref(), ReadMode::once);
+  if (secret.is_unknown()) {
+    plan.require(secret.unknown());
+    return std::nullopt;
+  }
+  Plan of_route;
+  auto route =
+      choose_agent_route(view, of_route, *state.administrator, state.control_plane_endpoint);
+  const auto stored = Agent{.kubeconfig_key = k_agent_kubeconfig}.connection_in(secret);
+  if (route && stored && state.control_plane_endpoint.empty() && trust_same_ca(*route, *stored)) {
+    return without_credentials(*stored);
+  }
+  plan.merge(std::move(of_route));
+  return route;
 }
 
 Plan check_member(View& view, RegisterState state) {
   Plan plan;
   const Endpoint& member = state.cluster_options.member;
-  inherit_from_agent(state, view.get(member, state.agent.deployment_ref(), ReadMode::once));
+  const auto deployment = view.get(member, state.agent.deployment_ref(), ReadMode::once);
+  inherit_from_agent(state, deployment);
+  check_agent_patch(plan, state, deployment);
+  if (state.administrator && deployment.is_absent()) {
+    check_agent_name(plan, state.cluster_options.name);
+  }
   auto desired_objects = desired_on_member(state);
   desired_objects.push_back(agent_deployment(state.cluster_options, state.agent));
   check_endpoint(view, plan, member, desired_objects,
                  {{"list", {kinds::k_deployment}}, {"create", {kinds::k_secret, state.agent.ns}}});
-  const auto control_plane = verify_control_plane(
-      view, plan, state.bootstrap_discovery,
-      state.started + std::min(k_signature_grace, state.discovery_timeout * 9 / 10));
+  const auto control_plane =
+      state.administrator
+          ? administrators_route(view, plan, state)
+          : verify_control_plane(
+                view, plan, state.bootstrap_discovery,
+                state.started + std::min(k_signature_grace, state.discovery_timeout * 9 / 10));
   check_agents(view, plan, state, control_plane, std::nullopt);
   if (control_plane) {
     state.control_plane = *control_plane;
-    plan.next_phases = {phase("Obtaining a short-lived certificate for the control plane",
-                              obtain_generator_certificate, state, state.discovery_timeout)};
+    plan.next_phases = {state.administrator
+                            ? control_plane_check_phase(state)
+                            : phase("Obtaining a short-lived certificate for the control plane",
+                                    obtain_generator_certificate, state, state.discovery_timeout)};
   }
   return plan;
 }
@@ -336,9 +362,11 @@ Result<Job> register_job(const RegisterRequest& request, Time now) {
     return fail((generator ? certificate : generator).error());
   }
   const RegisterState state{request, *generator, *certificate, now};
-  return Job{name,
-             {phase("Checking " + name + ", the control plane and the token", check_member, state,
-                    std::min(k_register_phase_timeout, request.discovery_timeout))}};
+  return Job{
+      name,
+      {phase(
+          "Checking " + name + (request.administrator ? "" : ", the control plane and the token"),
+          check_member, state, std::min(k_register_phase_timeout, request.discovery_timeout))}};
 }
 
 }  // namespace core

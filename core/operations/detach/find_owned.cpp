@@ -6,6 +6,8 @@
 
 #include "core/helper/hints.hpp"
 #include "core/membership/credentials.hpp"
+#include "core/membership/gitops.hpp"
+#include "core/membership/invitation.hpp"
 #include "core/operations/detach/attribution.hpp"
 #include "core/operations/detach/delete_credentials.hpp"
 
@@ -27,9 +29,10 @@ bool add_annotated(View& view, Plan& plan, OwnedObjects& owned,
                    const std::vector<ResourceType>& types) {
   // On a member, an object that karmadactl or karmada-agent created may have the annotation without
   // the deployed-by label, so the list cannot be filtered by label.
-  const char* selector = owned.endpoint == k_control_plane ? k_deployed_by_label : "";
   bool found = false;
   for (const ResourceType& type : types) {
+    const bool has_label = owned.endpoint == k_control_plane || type == kinds::k_job;
+    const char* selector = has_label ? k_deployed_by_label : "";
     for (const Object& object :
          list_or_require(view, plan, owned.endpoint,
                          {.type = type, .label_selector = selector, .metadata_only = true})) {
@@ -201,6 +204,11 @@ bool find_agent_objects(View& view, Plan& plan, DetachState& state) {
   }
   for (const Agent& agent : state.agents) {
     const ObjectRef ref = agent.deployment.ref(kinds::k_deployment);
+    if (const std::string owner = gitops_owner(agent.deployment); !owner.empty()) {
+      plan.notes.push_back({Note::Kind::warning, state.name, describe(ref),
+                            owner + " applies this agent from git, and would bring it back",
+                            "once the detach has finished, remove the agent's manifests from git"});
+    }
     if (state.may_delete(agent)) {
       plan.notes.push_back({Note::Kind::deleting, state.name, describe(ref), "the agent"});
       add_agent_objects(state.on_member, agent, staying);
@@ -278,7 +286,10 @@ bool find_owned_on_member(View& view, Plan& plan, DetachState& state) {
       add_annotated(view, plan, state.on_member,
                     {kinds::k_cluster_role_binding, kinds::k_cluster_role, kinds::k_service_account,
                      kinds::k_secret, kinds::k_namespace});
-  return has_named || has_agent || has_marked;
+  // An invitation's manifests may include a Job.
+  const bool has_job =
+      state.mode == SyncMode::pull && add_annotated(view, plan, state.on_member, {kinds::k_job});
+  return has_named || has_agent || has_marked || has_job;
 }
 
 bool find_owned_on_control_plane(View& view, Plan& plan, DetachState& state) {
@@ -308,6 +319,13 @@ bool find_owned_on_control_plane(View& view, Plan& plan, DetachState& state) {
       view.get(k_control_plane, state.mode == SyncMode::pull ? agent_role(name).ref() : refs.stored,
                ReadMode::once);
   state.is_recorded = annotated.is_present() && serves(*annotated, state.attachment);
+  state.is_invited = annotated.is_present() && read_invitation(*annotated);
+  state.is_invitation_unused =
+      state.is_invited && !state.cluster &&
+      view.get(k_control_plane, {kinds::k_lease, k_system_namespace, agent_lease_name(name)},
+               ReadMode::once)
+          .is_absent() &&
+      view.get(k_control_plane, refs.stored, ReadMode::once).is_absent();
   // The execution namespace is deleted with the Cluster, whatever it contains.
   owned = owned.only([&](const ObjectRef& ref) { return ref != execution_namespace_ref(name); });
   return found;

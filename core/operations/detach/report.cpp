@@ -162,6 +162,21 @@ void note_left_on_member(Plan& plan, const DetachState& state, const JudgedWork&
 }
 
 void note_credentials(Plan& plan, const DetachState& state) {
+  if (state.is_invitation_unused) {
+    plan.notes.push_back(
+        {Note::Kind::warning, state.name, "",
+         "no agent has used its invitation, so the member should have nothing to remove",
+         "if the manifests were applied all the same: " +
+             hints::reset(state.name, {"--control-plane", state.attachment.control_plane})});
+    return;
+  }
+  if (state.is_invited) {
+    plan.notes.push_back(
+        {Note::Kind::warning, state.name,
+         describe(ObjectRef{kinds::k_deployment, state.agent_namespace, k_agent_name}),
+         "it comes from an invitation, so a GitOps tool may bring it back",
+         "remove the agent's manifests from git, if they are there"});
+  }
   const CredentialRefs refs(state.name, state.cluster_namespace);
   std::vector<ObjectRef> left = {refs.binding,
                                  refs.role,

@@ -87,6 +87,9 @@ struct DetachState : DetachRequest {
 
   /// The attachment's objects on the control plane list it in their attachments annotation.
   bool is_recorded = false;
+  bool is_invited = false;
+  /// The member was invited, and no agent has ever registered with that invitation.
+  bool is_invitation_unused = false;
   /// The agents and credentials for this cluster name that cannot be shown to belong to this
   /// control plane. They are kept.
   std::vector<ObjectRef> unproven;

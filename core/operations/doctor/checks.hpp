@@ -47,6 +47,11 @@ void check_templates(View& view, const Snapshot& snapshot, const DoctorOptions& 
 void check_propagation(View& view, const Snapshot& snapshot, const DoctorOptions& options,
                        Findings& findings);
 
+/// Reports invitations that were never used, invited Clusters that lack their labels, and invited
+/// agents whose renewed certificate is being replaced.
+void check_invitations(View& view, const Snapshot& snapshot, const DoctorOptions& options,
+                       Findings& findings);
+
 /// Returns the orphan Works by the name of their cluster.
 [[nodiscard]] std::map<std::string, std::vector<OrphanWork>> find_orphan_works(
     const Snapshot& snapshot);
@@ -59,6 +64,8 @@ void check_orphan_works(View& view, const Snapshot& snapshot, Findings& findings
 void check_agent_leases(const Snapshot& snapshot, const Cluster& cluster,
                         const std::optional<ObjectRef>& deployment, Findings& findings);
 
+/// Returns the cluster whose agent an RBAC object is named after, or an empty string.
+[[nodiscard]] std::string cluster_of_agent_rbac(const Object& rbac_object);
 /// Whether the binding is terminating, unless the garbage collector has deleted it by mistake.
 [[nodiscard]] bool is_being_removed(const Binding& binding);
 /// Names an object's finalizers for a message: "the finalizer example.com/keep".

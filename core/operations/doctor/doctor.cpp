@@ -148,6 +148,7 @@ Result<Diagnosis> Doctor::run_checks(ReportsByMember& inspected) {
     check_templates(view, *snapshot, m_options, findings);
     check_propagation(view, *snapshot, m_options, findings);
     check_orphan_works(view, *snapshot, findings);
+    check_invitations(view, *snapshot, m_options, findings);
     return Plan();
   };
   Job job{k_doctor_task,

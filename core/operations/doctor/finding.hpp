@@ -71,6 +71,11 @@ inline constexpr Check k_untrusted_server{"server-untrusted", critical};
 inline constexpr Check k_wrong_cluster_id{"wrong-cluster", critical};
 inline constexpr Check k_bootstrap_token{"bootstrap-token", info};
 
+inline constexpr Check k_unused_invitation{"invitation-unused", info};
+inline constexpr Check k_stale_invitation{"invitation-stale", warning};
+inline constexpr Check k_labels_missing{"invitation-labels-missing", warning, true};
+inline constexpr Check k_renewal_reverted{"renewal-reverted", warning};
+
 inline constexpr Check k_leftover_credentials{"leftover-credentials", warning, true};
 inline constexpr Check k_leftover_namespace{"leftover-namespace", warning, true};
 inline constexpr Check k_leftover_lease{"leftover-lease", info};

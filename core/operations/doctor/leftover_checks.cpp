@@ -35,17 +35,6 @@ std::string name_between(std::string_view text, std::string_view prefix, std::st
              : "";
 }
 
-/// Returns the cluster whose agent an RBAC object is named after, or an empty string.
-std::string cluster_of_agent_rbac(const Object& rbac_object) {
-  for (const char* suffix : {":agent", ":agent-secret", ":agent-work"}) {
-    if (std::string name = name_between(rbac_object.name(), "system:karmada:", suffix);
-        !name.empty()) {
-      return name;
-    }
-  }
-  return "";
-}
-
 bool holds_member_token(const Object& secret) {
   const bool looks_like_credential =
       secret.ns() == k_cluster_namespace &&
@@ -146,7 +135,8 @@ Finding leftover_namespace_finding(const Snapshot& snapshot, const std::string& 
                            : "no Cluster has this name, and a new member with this name would "
                              "receive the Works in the namespace",
                   hints::detach(name, leftovers.has_rbac ? SyncMode::pull : SyncMode::push)};
-  if (is_empty && !may_be_registering(snapshot, leftovers)) {
+  // Unless the ClusterRoles could be listed, the namespace may be an invitation's.
+  if (is_empty && snapshot.knows_invitations && !may_be_registering(snapshot, leftovers)) {
     finding.remedy = hints::musterctl({"doctor", name, "--fix"});
     finding.fix = Fix{"Removing " + execution_ns,
                       [name](View& view) { return delete_execution_namespace(view, name); }};
@@ -160,7 +150,7 @@ Finding credentials_finding(const Snapshot& snapshot, const std::string& name,
   OwnedObjects owned{k_control_plane, {snapshot.control_plane_id, name}};
   std::vector<std::string> names;
   Hint deletions;
-  bool is_removable = !snapshot.control_plane_id.empty() &&
+  bool is_removable = !snapshot.control_plane_id.empty() && snapshot.knows_invitations &&
                       (successor != nullptr || !may_be_registering(snapshot, leftovers));
   for (const auto& [type, object] : leftovers.credentials) {
     owned.add(object.ref(type));
@@ -190,10 +180,20 @@ Finding credentials_finding(const Snapshot& snapshot, const std::string& name,
 
 }  // namespace
 
+std::string cluster_of_agent_rbac(const Object& rbac_object) {
+  for (const char* suffix : {":agent", ":agent-secret", ":agent-work"}) {
+    if (std::string name = name_between(rbac_object.name(), "system:karmada:", suffix);
+        !name.empty()) {
+      return name;
+    }
+  }
+  return "";
+}
+
 void check_leftovers(const Snapshot& snapshot, const DoctorOptions& options, Findings& findings) {
   auto all = find_leftovers_by_name(snapshot);
   for (const auto& [name, leftovers] : all) {
-    if (!options.covers(name)) {
+    if (!options.covers(name) || snapshot.has_unused_invitation(name)) {
       continue;
     }
     if (!leftovers.credentials.empty()) {
@@ -209,7 +209,7 @@ void check_leftovers(const Snapshot& snapshot, const DoctorOptions& options, Fin
   for (const Object& ns : snapshot.namespaces.value_or(Objects())) {
     const std::string name = cluster_of_work(ns.name());
     if (!name.empty() && options.covers(name) && !ns.is_terminating() &&
-        snapshot.cluster(name) == nullptr) {
+        snapshot.cluster(name) == nullptr && !snapshot.has_unused_invitation(name)) {
       findings.push_back(leftover_namespace_finding(snapshot, name, all[name]));
     }
   }

@@ -225,7 +225,8 @@ std::optional<std::unordered_set<std::string>> inspect_attachments(Inspection& i
                      fmt::format("the member is attached as {} to another control plane{}", name,
                                  control_plane.empty() ? "" : ", whose ID is " + control_plane),
                      "if that is not intended, detach the member from that control plane");
-    } else if (!is_current_name(inspection, name)) {
+    } else if (!is_current_name(inspection, name) &&
+               !inspection.snapshot.has_unused_invitation(name)) {
       report_former_attachment(inspection, {control_plane, name}, found,
                                all->size() > 1 || inspection.member.cluster != nullptr,
                                !agents->empty());

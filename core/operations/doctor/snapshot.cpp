@@ -135,6 +135,11 @@ bool Snapshot::has_execution_namespace(const std::string& cluster) const {
   return namespaces && find_listed(*namespaces, "", execution_namespace(cluster)) != nullptr;
 }
 
+bool Snapshot::has_unused_invitation(const std::string& name) const {
+  return invitations.contains(name) && cluster(name) == nullptr &&
+         lease(k_system_namespace, agent_lease_name(name)) == nullptr;
+}
+
 Observed<Object> Snapshot::secret(const ObjectRef& ref) const {
   if (const auto found = secrets.find(object_key(ref.ns, ref.name)); found != secrets.end()) {
     return found->second;
@@ -209,7 +214,11 @@ Plan take_snapshot(View& view, const DoctorOptions& options, std::optional<Snaps
         lister.list({.type = type, .metadata_only = true}, ReadMode::once, type.kind + "s");
     for (const Object& rbac_object : rbac_objects.value_or(Objects())) {
       result.rbac_objects.push_back({type, rbac_object});
+      if (const auto invitation = read_invitation(rbac_object)) {
+        result.invitations[cluster_of_agent_rbac(rbac_object)] = *invitation;
+      }
     }
+    result.knows_invitations |= type == kinds::k_cluster_role && rbac_objects.has_value();
   }
   const auto id = cluster_id(view, k_control_plane);
   const auto given = identify_member(view, options, *clusters);

@@ -10,6 +10,7 @@
 
 #include "core/api/binding.hpp"
 #include "core/engine/cache/view.hpp"
+#include "core/membership/invitation.hpp"
 #include "core/operations/doctor/finding.hpp"
 #include "core/removal/contents.hpp"
 #include "core/scheduler/scheduler.hpp"
@@ -65,6 +66,8 @@ struct Snapshot {
   std::unordered_set<std::string> secret_namespaces;
   /// The metadata of every Role, ClusterRole, RoleBinding and ClusterRoleBinding.
   std::vector<TypedObject> rbac_objects;
+  std::map<std::string, InvitationRecord> invitations;  ///< By cluster.
+  bool knows_invitations = false;
   std::map<std::string, std::vector<OrphanWork>> orphan_works;  ///< By cluster.
   Findings gaps;
 
@@ -72,6 +75,8 @@ struct Snapshot {
   [[nodiscard]] const Object* lease(const std::string& ns, const std::string& name) const;
   /// False too if the Namespaces could not be listed.
   [[nodiscard]] bool has_execution_namespace(const std::string& cluster) const;
+  /// Whether the name is invited, and has neither a Cluster nor the Lease of an agent.
+  [[nodiscard]] bool has_unused_invitation(const std::string& name) const;
   [[nodiscard]] Observed<Object> secret(const ObjectRef& ref) const;
   [[nodiscard]] Objects works_of(const std::string& cluster) const;
   /// Whether a Work for the cluster has a manifest of this kind for the object.

@@ -173,6 +173,13 @@ Required<Inventory> read_inventory(View& view, const Endpoint& member) {
       }
     }
   }
+  // An invitation's manifests may include a Job.
+  for (const Object& job :
+       list({.type = kinds::k_job, .label_selector = k_deployed_by_label, .metadata_only = true})) {
+    if (!job.is_terminating()) {
+      inventory.objects.push_back({kinds::k_job, job});
+    }
+  }
   const Objects kubeconfigs =
       list({.type = kinds::k_secret,
             .field_selector = std::string("metadata.name=") + k_agent_kubeconfig});

@@ -113,6 +113,24 @@ def test_upgrading_agents(follow, edges, fleet, hub, member1, member2):
     assert [agent_image(m).split(":")[1] for m in fleet.members] == ["v1.17.0", "v1.18.2"]
 
 
+@pytest.mark.long
+def test_onboarding_from_git(follow, edges, fleet, hub, member1):
+    invite, apply, check, change, renew, detach, reset = blocks(
+        "docs/runbooks/gitops-onboarding.md"
+    )
+    follow(invite + apply)
+    eventually(
+        lambda: "edge-1" in follow(check).stdout and hub.get("Cluster", "edge-1"), "Ready", 180
+    )
+    follow(change + renew + apply)
+    agent = member1.get("Deployment", "karmada-agent", "karmada-system")["spec"]["template"]
+    assert agent["spec"]["containers"][0]["resources"] == {"limits": {"memory": "512Mi"}}
+    eventually(lambda: follow(check), "the new agent", 180)
+    eventually(lambda: follow(detach), "the detach", 180)
+    follow(reset)
+    assert not hub.get("Cluster", "edge-1") and not member1.get("ClusterRole", "karmada-agent")
+
+
 def test_operating_a_member(follow, edges, hub, member1, tmp_path):
     follow(blocks("docs/attaching.md")[0].splitlines()[0])
     member = type(member1)("edge-1", member1.kubeconfig, tmp_path)

@@ -5,6 +5,7 @@ seed draws one case of each scenario. tests/faults/ runs every case, in memory.
 """
 
 import base64
+import json
 from datetime import UTC, datetime
 
 import pytest
@@ -90,6 +91,36 @@ def register(scene):
     args[1], args[-1] = scene.hub.address, scene.member.kubeconfig
     args += ["--discovery-timeout=20s", "--wait=40s"]
     return attaching(scene, args, undo=[*unregister_args(scene), *AGAIN])
+
+
+def invite(scene):
+    def check(result):
+        assert result.code != 0 or "kind: Secret" in result.json()["manifests"]
+
+    args = ["invite", "member1", *files(scene.hub), "--label=tier=edge", "--wait=20s"]
+    return Command(args, undo=[*withdrawal_args(scene), *AGAIN], check=check)
+
+
+def withdrawal_args(scene):
+    return ["unregister", "member1", "--karmada-config", scene.hub.kubeconfig]
+
+
+def unregister_unused_invitation(scene):
+    scene.fleet.musterctl("invite", "member1", *files(scene.hub.api)).ok()
+    return detaching(scene, withdrawal_args(scene))
+
+
+def join_mixed_fleet(scene):
+    hub, member, pushed = scene.hub.api, scene.member.api, scene.fleet.members[1]
+    pull = {"name": "member1", "mode": "pull", "kubeconfig": str(scene.member.kubeconfig)}
+    pull |= {"endpoint": member.server, "agent": {"controlPlaneEndpoint": hub.server}}
+    file = scene.hub.kubeconfig.with_name("fleet.json")
+    members = [pull, {"name": "member2", "kubeconfig": str(pushed.kubeconfig)}]
+    file.write_text(json.dumps({"members": members}))
+    return Command(
+        ["join", "-f", file, *files(scene.hub), "--wait=40s"],
+        settle=lambda: [await_attachment(hub, one) for one in (member, pushed)],
+    )
 
 
 def unjoin(scene):
@@ -394,6 +425,7 @@ def is_vacant(hub):
 
 SCENARIOS = [
     *(join, join_adopting, register, unjoin, unjoin_keeping, unregister, unregister_keeping),
+    *(invite, unregister_unused_invitation, join_mixed_fleet),
     *(unjoin_deleting_volumes, unregister_deleting_volumes, reset_push, reset_pull),
     *(cordon_several, rotate_several, unregister_several),
     *(rotate_push, rotate_pull, drain, drain_cancelling, rescue, rescue_all, doctor_fixing),

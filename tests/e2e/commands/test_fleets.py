@@ -20,7 +20,10 @@ def test_a_fleet_file_is_applied_again_and_a_dead_member_fails_alone(
     first["labels"] = {"tier": "edge", "old": "yes"}
     second = {"name": "two", "kubeconfig": "two.json", "labels": {"tier": "edge"}}
     schema = json.loads((ROOT / "docs/fleet.schema.json").read_text())
-    assert first.keys() == schema["$defs"]["member"]["properties"].keys()
+    assert (
+        first.keys() | {"mode", "outputDir", "agent"}
+        == schema["$defs"]["member"]["properties"].keys()
+    )
     (tmp_path / "git").mkdir()
 
     def apply(*members, flags=()):
