@@ -5,6 +5,7 @@
 #include "core/api/kinds.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/membership/credentials.hpp"
+#include "kubeio/base/text.hpp"
 #include "kubeio/kubeconfig/kubeconfig.hpp"
 
 namespace core {
@@ -98,13 +99,21 @@ bool has_unrecorded_join(const Inventory& inventory, const std::string& cluster)
   }
   bool has_account = false;
   bool has_record = false;
+  const bool is_recorded = std::any_of(
+      inventory.attachments.begin(), inventory.attachments.end(),
+      [&](const FoundAttachment& found) { return found.is_recorded && found.cluster == cluster; });
   for (const TypedObject& item : inventory.objects) {
     if (is_named_after(item, cluster)) {
       if (lists_unrecorded(item.object)) {
         return true;
       }
       has_account = true;
-      has_record = has_record || !recorded_attachments(item.object).empty();
+      // An invited karmada-agent creates these objects itself, and does not annotate them.
+      const auto managers = item.object.managers();
+      const bool is_agents =
+          kubeio::contains(managers, k_agent_name) || kubeio::contains(managers, "agent");
+      has_record =
+          has_record || !recorded_attachments(item.object).empty() || (is_recorded && is_agents);
     }
   }
   return has_account && !has_record;

@@ -79,26 +79,6 @@ Plan find_agent_to_rotate(View& view, CertificateRotation& rotation) {
   return found != 1 && plan.is_settled() ? Plan::failing(problem) : plan;
 }
 
-/// Creates the CSR, and returns the certificate once it is issued. If the user may approve CSRs,
-/// this approves it directly, since the controller that would do so may be down.
-std::optional<std::string> request_and_approve_certificate(View& view, Plan& plan,
-                                                           const CertificateRotation& rotation) {
-  const ObjectRef ref = rotation.request.ref();
-  const auto seen = view.get(k_control_plane, ref, ReadMode::watch);
-  const auto may_approve = view.allowed(k_control_plane, {"update", ref, "approval"});
-  const bool is_undecided =
-      seen.is_present() && items_at(seen->json(), "status.conditions").empty();
-  if (is_undecided && may_approve.is_present() && *may_approve) {
-    Json body = seen->json();
-    set_condition(body["status"], {"Approved", "True", "Rotation", "approved by musterctl rotate",
-                                   view.server_time(k_control_plane)});
-    plan.steps.push_back(steps::optional(
-        steps::update(k_control_plane, ref.type, *seen, body,
-                      "approves the request that this command created", "approval")));
-  }
-  return obtain_certificate(view, plan, rotation.request, rotation.attachment);
-}
-
 /// Verifies that the control plane accepts the new certificate and lets it read the member's
 /// Cluster, as the agent must.
 Plan verify_new_certificate(View& view, const CertificateRotation& rotation,
@@ -227,7 +207,7 @@ Plan store_and_restart(View& view, const CertificateRotation& rotation, const Co
 Plan obtain_and_verify_certificate(View& view, const CertificateRotation& rotation,
                                    RotationResult& result) {
   Plan plan;
-  const auto pem = request_and_approve_certificate(view, plan, rotation);
+  const auto pem = obtain_approved_certificate(view, plan, rotation.request, rotation.attachment);
   if (!pem) {
     return plan;
   }

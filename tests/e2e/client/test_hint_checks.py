@@ -18,7 +18,7 @@ COMMAND = re.compile(rf"\b(kubectl ({KUBECTL_VERBS})|musterctl ({OWN_VERBS}))\b(
 AFTER_PROGRAM = re.compile(r"context\.program\s*\+\s*$")
 HELP = re.compile(r"\.(description|help|summary)\s*=\s*$")
 # These strings are not hints: musterctl writes them into objects to record who changed them.
-SIGNATURES = {'"approved by musterctl rotate"', '"musterctl drain "', '"musterctl rescue"'}
+SIGNATURES = {'"musterctl drain "', '"musterctl rescue"'}
 
 ONE_FILE = "doctor m1 --karmada-context hub --cluster-kubeconfig all --cluster-context m1"
 
