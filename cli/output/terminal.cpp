@@ -76,9 +76,9 @@ int Terminal::finish(commands::Report report) {
   m_progress.finish(outcome.notes);
   write_out(m_mode.json ? printable(json_report(report, hints(), m_mode.command, m_mode.dry_run))
                         : text_report(report, hints(), m_mode.dry_run, m_out_style));
-  // EPIPE is no error: a reader such as `head` has all that it wanted. Any other failure, such as a
-  // full disk, has lost output.
-  if (m_write_error != 0 && m_write_error != EPIPE) {
+  // EPIPE is no error: a reader such as `head` has all that it wanted, unless the output is a
+  // credential that exists nowhere else. Any other failure, such as a full disk, has lost output.
+  if (m_write_error != 0 && (m_write_error != EPIPE || report.undo_if_unprinted)) {
     outcome.errors.push_back(
         {.cause = std::string("cannot write to stdout: ") + std::strerror(m_write_error)});
     if (report.undo_if_unprinted) {

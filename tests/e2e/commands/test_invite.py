@@ -135,6 +135,9 @@ def test_an_invitation_that_cannot_be_delivered_fails_and_is_undone(
     shell = Program("sh", tmp_path)
     shell("-c", '"$@" > /dev/full', "sh", musterctl.path, *line).expect(1, "stdout")
     assert not hub.get("ClusterRole", ROLE)
+    piped = '{ "$@"; echo "exit $?" >&2; } | true'
+    shell("-c", piped, "sh", musterctl.path, *line).expect(0, "stdout", "exit 1")
+    assert not hub.get("ClusterRole", ROLE)
     (tmp_path / "file").touch()
     musterctl(*line, "--output-dir", tmp_path / "file/below").expect(1, "cannot write")
     assert not hub.get("ClusterRole", ROLE)
