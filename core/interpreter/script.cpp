@@ -1,5 +1,6 @@
 #include "core/interpreter/script.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include <fmt/core.h>
@@ -44,6 +45,17 @@ bool is_replica_count(const Json& count) {
   return count.is_number() && count.number() >= 0 && count.number() <= INT32_MAX;
 }
 
+bool is_toleration(const Json* item) {
+  for (const char* key : {"key", "operator", "value", "effect"}) {
+    if (const Json& field = at(*item, key); !field.is_null() && !field.is_string()) {
+      return false;
+    }
+  }
+  const Json& seconds = at(*item, "tolerationSeconds");
+  return (item->is_object() || item->is_null()) &&
+         (seconds.is_null() || seconds.is_number_integer());
+}
+
 /// Rejects the types that Karmada could not decode into its ReplicaRequirements.
 Result<Object> read_script_requirements(const Json& requirements) {
   using Type = Json::Type;
@@ -65,6 +77,12 @@ Result<Object> read_script_requirements(const Json& requirements) {
     if (!value.is_string()) {
       return wrong_result("its nodeSelector's value for " + key + " must be a string");
     }
+  }
+  const auto tolerations = items_at(requirements, "nodeClaim.tolerations");
+  if (!std::all_of(tolerations.begin(), tolerations.end(), is_toleration)) {
+    return wrong_result(
+        "each of its tolerations must be a table of strings, with a whole number for "
+        "tolerationSeconds");
   }
   return canonical_requirements(requirements);
 }

@@ -25,7 +25,8 @@ SCRIPTS = {
         {name = "broker", replicas = q.spec.brokers,
          replicaRequirements = {resourceRequest = {cpu = "2000m"}, namespace = "ignored"}},
         {name = "console",
-         replicaRequirements = {nodeClaim = {tolerations = {{key = "a", typo = "x"}}}}}} end""",
+         replicaRequirements = {nodeClaim = {tolerations = {
+            {key = "a", tolerationSeconds = 5, x = 1}}}}}} end""",
     "replicaRevision": "function ReviseReplica(q, n) q.spec.brokers = n return q end",
     "statusReflection": "function ReflectStatus(q) return {ready = q.status.ready} end",
     "statusAggregation": """function AggregateStatus(q, items)
@@ -101,7 +102,7 @@ def test_each_operation_gives_its_result(run, write):
     assert run("InterpretHealth").ok().stdout == "---\n# [1/1] healthy:\ntrue\n"
     assert output(run("INTERPRETSTATUS", "-ojson")) == {"status": {"ready": 3}}
     requirements = {"resourceRequest": {"cpu": "2"}}
-    tolerant = {"nodeClaim": {"tolerations": [{"key": "a"}]}}
+    tolerant = {"nodeClaim": {"tolerations": [{"key": "a", "tolerationSeconds": 5}]}}
     assert output(run("InterpretComponent", "-ojson"))["components"] == [
         {"name": "broker", "replicas": 3, "replicaRequirements": requirements},
         {"name": "console", "replicas": 0, "replicaRequirements": tolerant},
@@ -239,6 +240,15 @@ def test_an_invalid_customization_fails_both_ways(musterctl, run, write, old, ne
             "componentResource",
             "return {{replicaRequirements = {nodeClaim = {nodeSelector = {gpus = 2}}}}}",
             "value for gpus must be a string",
+        ),
+        *(
+            (
+                "InterpretReplica",
+                "replicaResource",
+                "return 1, {nodeClaim = {tolerations = {" + item + "}}}",
+                "each of its tolerations",
+            )
+            for item in ("'gpu'", "{value = true}", "{tolerationSeconds = '5'}")
         ),
         ("AggregateStatus", "statusAggregation", "return {status = {a = 1}}", "the whole object"),
     ],
