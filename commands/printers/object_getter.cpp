@@ -58,10 +58,11 @@ class FoundPrinter {
 };
 
 /// One text for each table or document. The kinds are in karmadactl's order.
-std::vector<Result<std::string>> texts_of(const FoundObjects& found,
+std::vector<Result<std::string>> texts_of(const core::ObjectsRead& read,
                                           const core::ClusterAccess& access,
                                           const core::ObjectRequest& request,
                                           const ObjectPrinter& printer) {
+  const FoundObjects& found = read.objects;
   ColumnOptions columns = printer.options().columns;
   if (!printer.uses_layout()) {
     const bool names_one = request.kinds.size() == 1 && request.kinds.front().names.size() == 1 &&
@@ -74,7 +75,7 @@ std::vector<Result<std::string>> texts_of(const FoundObjects& found,
   for (const core::FoundObject& one : found) {
     by_kind[{one.type.group(), one.type.plural}].push_back(one);
   }
-  columns.show_kind = columns.show_kind || by_kind.size() > 1;
+  columns.show_kind = columns.show_kind || read.resources.size() > 1;
   std::vector<Result<std::string>> texts;
   for (const auto& entry : by_kind) {
     texts.push_back(FoundPrinter(access, request, printer, columns).list(entry.second));
@@ -108,7 +109,7 @@ core::Outcome get_objects(Context& context, core::ClusterAccess& access,
     return outcome;
   }
   std::string gap;
-  for (const auto& text : texts_of(read->objects, access, request, printer)) {
+  for (const auto& text : texts_of(*read, access, request, printer)) {
     if (text) {
       context.console.print(std::exchange(gap, printer.options().no_headers ? "" : "\n") + *text);
     } else {

@@ -41,6 +41,7 @@ def test_get_prints_karmadactls_rows_and_errors(
         "pods -n shop -s members -o wide --no-headers",
         "ns shop -s all -A --show-kind",
         "pp -n shop",
+        "deploy,cronjobs -n shop -s members --no-headers",
         "widgets -n shop -s members -C member1",
         "deploy -n shop -s all -o name",
         "cm web -n shop -s members -C member2 -o json",

@@ -90,6 +90,7 @@ void add_answers(const ClusterRead& read, ObjectsRead& result) {
   for (const ClusterRead::Answer& answer : read.answers()) {
     for (const ResourceType& type : answer.types) {
       result.is_namespaced = result.is_namespaced || type.namespaced;
+      result.resources.insert(type.plural + "." + type.group());
     }
     for (const auto& entry : answer.objects) {
       for (const FoundObject& found : entry.second) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <set>
+#include <string>
 #include <vector>
 
 #include "core/operations/get/object_request.hpp"
@@ -15,6 +17,8 @@ struct ObjectsRead {
   /// out, or if no cluster has it.
   std::vector<Error> errors;
   std::vector<Error> warnings;
+  /// `PLURAL.GROUP` of each type that was read, whether or not it has objects.
+  std::set<std::string> resources;
   std::size_t clusters = 0;    ///< How many were asked.
   bool is_namespaced = false;  ///< Whether any of the types has namespaces.
 };

@@ -62,6 +62,7 @@ def test_scopes_names_selectors_and_formats(get, hub, member1, member2, musterct
     assert cells(several, 0) == ["NAME", "configmap/web", "NAME", "deployment.apps/api"]
     assert "\n\nNAME" in several.stdout
     assert cells(get("all,deploy", "-s", "members").ok(), 0).count("deployment.apps/api") == 1
+    assert cells(get("deploy,cronjobs", "-s", "members").ok(), 0)[1:] == ["deployment.apps/api"]
     assert "IMAGES" in get("deploy", "-s", "members", "-o", "wide").ok().stdout
     assert get(
         "clusters", "--field-selector", "metadata.name=member2", "-o", "name"
