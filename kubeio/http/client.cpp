@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "kubeio/http/connection_pool.hpp"
+#include "kubeio/http/proxy_subresource.hpp"
 #include "kubeio/http/status.hpp"
 
 namespace kubeio::remote {
@@ -115,9 +116,15 @@ class Client::Call {
                may_retry(*response.retry_after)) {
       retry(*response.retry_after);
     } else {
-      finish(fail(error_of_reply(status, without_secret(std::move(response.body), m_credential),
-                                 m_client.m_server)));
+      finish(fail(error_of(status, without_secret(std::move(response.body), m_credential))));
     }
+  }
+
+  [[nodiscard]] Error error_of(int status, const std::string& body) const {
+    const std::string& server = m_client.m_server;
+    const std::string path = (m_client.sender().m_server + m_request.path).substr(server.size());
+    const auto of_proxy = status == 404 ? not_found_by_proxy(body, server, path) : std::nullopt;
+    return of_proxy ? *of_proxy : error_of_reply(status, body, server);
   }
 
   void on_failure(const Failure& failure) {
@@ -205,7 +212,8 @@ CancelHandle Client::send(Result<Request> request, Reply<std::string> reply) {
 }
 
 bool Client::send_through(std::shared_ptr<Client> gateway) {
-  if (!gateway->m_transport || !m_server.starts_with(gateway->m_server + "/")) {
+  if (!gateway->m_transport || !m_server.starts_with(gateway->m_server + "/") ||
+      !is_proxy_subresource(m_server)) {
     return false;
   }
   m_gateway = std::move(gateway);

@@ -29,9 +29,11 @@ class Client {
   /// error, the reply is that error. `reply` is never called before this function returns.
   [[nodiscard]] CancelHandle send(Result<Request> request, Reply<std::string> reply);
 
-  /// Makes this client use the connections and credentials of `gateway`, whose address must be a
-  /// prefix of its own. It keeps its own queue, so that a silent server behind the gateway holds up
-  /// no other. Call it before `send`. Returns false, and changes nothing, if the addresses differ.
+  /// Makes this client use the connections and credentials of `gateway`. It keeps its own queue, so
+  /// that a silent server behind the gateway holds up no other. Call it before `send`.
+  ///
+  /// Returns false, and changes nothing, unless this client's address is a `proxy` subresource of
+  /// `gateway`. Any other path may be a server for which an exec plugin issues other credentials.
   [[nodiscard]] bool send_through(std::shared_ptr<Client> gateway);
 
   [[nodiscard]] Loop& loop() const { return m_loop; }

@@ -1,17 +1,9 @@
 #include "kubeio/http/client_cache.hpp"
 
-#include <string_view>
-
 namespace kubeio::remote {
 namespace {
 
-bool is_below(const Connection& connection, const Connection& gateway) {
-  const auto base =
-      std::string_view(gateway.server).substr(0, gateway.server.find_last_not_of('/') + 1);
-  if (connection.server.size() <= gateway.server.size() || !connection.server.starts_with(base) ||
-      connection.server[base.size()] != '/') {
-    return false;
-  }
+bool differs_only_in_server(const Connection& connection, const Connection& gateway) {
   Connection moved = connection;
   moved.server = gateway.server;
   return moved == gateway;
@@ -23,7 +15,8 @@ std::shared_ptr<Client> ClientCache::open(const Connection& connection) {
   std::erase_if(m_entries, [](const Entry& entry) { return entry.client.expired(); });
   auto client = std::make_shared<Client>(m_loop, connection, m_options);
   for (const Entry& entry : m_entries) {
-    if (is_below(connection, entry.connection) && client->send_through(entry.client.lock())) {
+    if (differs_only_in_server(connection, entry.connection) &&
+        client->send_through(entry.client.lock())) {
       return client;
     }
   }

@@ -15,9 +15,9 @@ class ClientCache {
   ClientCache(EventLoop& loop, RemoteOptions options)
       : m_loop(loop), m_options(std::move(options)) {}
 
-  /// Always returns a new client. If `connection` differs from that of a client in use only by a
-  /// longer path in `server`, the new client sends through that one. A hundred proxied servers then
-  /// cost one TLS handshake, and one run of an exec plugin or one OIDC refresh.
+  /// Always returns a new client. If `server` is a `proxy` subresource of a client in use, and the
+  /// connections are otherwise equal, the new client sends through that one. A hundred proxied
+  /// servers then cost one TLS handshake, and one run of an exec plugin or one OIDC refresh.
   [[nodiscard]] std::shared_ptr<Client> open(const Connection& connection);
 
  private:

@@ -14,13 +14,16 @@ namespace {
 using ApiReply = kubeio::Reply<std::shared_ptr<kubeio::Api>>;
 using MaybeObject = Result<std::optional<Object>>;
 
+Error cluster_read_error(Error error) {
+  error = error.reason == kubeio::k_no_such_api ? not_a_control_plane(error) : error;
+  error.cluster = k_control_plane.cluster;
+  return error;
+}
+
 /// The Cluster in the control plane's reply, or the reason why there is none.
 Result<Object> cluster_in(const MaybeObject& reply, const std::string& name) {
   if (!reply) {
-    Error error = reply.error();
-    error = error.reason == kubeio::k_no_such_api ? not_a_control_plane(error) : error;
-    error.cluster = k_control_plane.cluster;
-    return fail(error);
+    return fail(cluster_read_error(reply.error()));
   }
   if (!*reply) {
     return fail({.cluster = k_control_plane.cluster,
@@ -41,36 +44,52 @@ ClusterAccess::ClusterAccess(kubeio::Loop& loop, kubeio::Connector connect,
       m_control_plane(m_connect(m_connection)) {}
 
 Result<ClusterAccess::Members> ClusterAccess::find_members(const std::vector<std::string>& named) {
-  const auto has_proxy = lists_cluster_proxy(kubeio::await<std::string>(
-      m_loop, [&](auto reply) { return m_control_plane->fetch(cluster_api_path(), reply); }));
-  if (!has_proxy) {
-    return fail(explain(k_control_plane.cluster, has_proxy.error()));
-  }
-  m_has_proxy = *has_proxy;
-  if (!named.empty()) {
-    return read_named(named);
-  }
-  const auto clusters = kubeio::await<Objects>(m_loop, [&](auto reply) {
-    return m_control_plane->list({.type = kinds::k_cluster, .metadata_only = m_has_proxy}, reply);
-  });
+  // The Clusters are read meanwhile, because every request to a member waits for both replies.
+  std::optional<Result<bool>> has_proxy;
+  const auto asking = m_control_plane->fetch(
+      cluster_api_path(),
+      [&](const Result<std::string>& reply) { has_proxy.emplace(lists_cluster_proxy(reply)); });
+  auto clusters = named.empty() ? list_clusters(true) : get_clusters(named);
   if (!clusters) {
-    return fail(explain(k_control_plane.cluster, cluster_in(fail(clusters.error()), "").error()));
+    return fail(clusters.error());
   }
-  Members members;
-  for (const Object& cluster : *clusters) {
-    m_unconnected.insert_or_assign(cluster.name(), cluster);
+  if (!m_loop.run_until([&] { return has_proxy.has_value(); })) {
+    return fail(kubeio::interrupted_error());
   }
-  for (const auto& entry : m_unconnected) {
-    members.names.push_back(entry.first);
+  if (!*has_proxy) {
+    return fail(explain(k_control_plane.cluster, has_proxy->error()));
   }
-  return members;
+  m_has_proxy = **has_proxy;
+  if (named.empty() && !m_has_proxy) {
+    clusters = list_clusters(false);  // The members' addresses and Secrets are in the spec.
+  }
+  return clusters.map([this](const ClustersByName& read) { return keep_members(read); });
+}
+
+Result<ClusterAccess::ClustersByName> ClusterAccess::list_clusters(bool metadata_only) {
+  const auto listed = kubeio::await<Objects>(m_loop, [&](auto reply) {
+    return m_control_plane->list({.type = kinds::k_cluster, .metadata_only = metadata_only}, reply);
+  });
+  if (!listed) {
+    Error error = explain(k_control_plane.cluster, cluster_read_error(listed.error()));
+    if (error.status == 403) {
+      error.next = "name the members with -C, or ask for that permission";
+    }
+    return fail(error);
+  }
+  ClustersByName clusters;
+  for (const Object& cluster : *listed) {
+    clusters.emplace(cluster.name(), cluster);
+  }
+  return clusters;
 }
 
 /// Gets each Cluster by name, because RBAC may allow `get` and forbid `list`.
-Result<ClusterAccess::Members> ClusterAccess::read_named(const std::vector<std::string>& named) {
-  std::map<std::string, Result<Object>> clusters;
+Result<ClusterAccess::ClustersByName> ClusterAccess::get_clusters(
+    const std::vector<std::string>& names) {
+  ClustersByName clusters;
   std::vector<kubeio::CancelHandle> calls;
-  for (const std::string& name : std::set(named.begin(), named.end())) {
+  for (const std::string& name : std::set(names.begin(), names.end())) {
     calls.push_back(m_control_plane->get({kinds::k_cluster, "", name},
                                          [&clusters, name](const MaybeObject& reply) {
                                            clusters.emplace(name, cluster_in(reply, name));
@@ -79,13 +98,20 @@ Result<ClusterAccess::Members> ClusterAccess::read_named(const std::vector<std::
   if (!m_loop.run_until([&] { return clusters.size() == calls.size(); })) {
     return fail(kubeio::interrupted_error());
   }
+  return clusters;
+}
+
+ClusterAccess::Members ClusterAccess::keep_members(const ClustersByName& clusters) {
   Members members;
   for (const auto& [name, cluster] : clusters) {
-    if (cluster) {
-      members.names.push_back(name);
-      m_unconnected.insert_or_assign(name, *cluster);
-    } else {
+    // Permission for `clusters/proxy` is often granted without permission to get the Cluster.
+    if (!cluster && !(m_has_proxy && cluster.error().status == 403)) {
       members.errors.push_back(cluster.error());
+      continue;
+    }
+    members.names.push_back(name);
+    if (!m_has_proxy) {
+      m_unconnected.insert_or_assign(name, *cluster);
     }
   }
   return members;

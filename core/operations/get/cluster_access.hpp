@@ -40,7 +40,11 @@ class ClusterAccess {
   [[nodiscard]] Error explain(const std::string& cluster, Error error) const;
 
  private:
-  [[nodiscard]] Result<Members> read_named(const std::vector<std::string>& named);
+  using ClustersByName = std::map<std::string, Result<Object>>;
+
+  [[nodiscard]] Result<ClustersByName> list_clusters(bool metadata_only);
+  [[nodiscard]] Result<ClustersByName> get_clusters(const std::vector<std::string>& names);
+  [[nodiscard]] Members keep_members(const ClustersByName& clusters);
   [[nodiscard]] kubeio::CancelHandle connect_stored(
       const Object& object, const kubeio::Reply<std::shared_ptr<kubeio::Api>>& reply);
 
@@ -49,7 +53,8 @@ class ClusterAccess {
   Connection m_connection;
   std::shared_ptr<kubeio::Api> m_control_plane;
   bool m_has_proxy = false;
-  /// The Clusters that `find_members` has read. Each serves for its member's first connection.
+  /// Without a proxy, the Clusters that `find_members` has read, for each member's first
+  /// connection.
   std::map<std::string, Object> m_unconnected;
 };
 

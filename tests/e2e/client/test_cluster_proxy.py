@@ -3,17 +3,20 @@
 import json
 import threading
 import urllib.parse
+from types import SimpleNamespace
 
 import pytest
 
 from harness import Program
+from harness.relay import Relay, closed_port
 from harness.stub import CLUSTERS, Answer
 
 PODS = {"name": "pods", "kind": "Pod", "namespaced": True, "verbs": ["get", "list"]}
+SECRETS = PODS | {"name": "secrets", "kind": "Secret"}
 FIXED = {
     "/api": {"kind": "APIVersions", "versions": ["v1"]},
     "/apis": {"kind": "APIGroupList", "groups": []},
-    "/api/v1": {"kind": "APIResourceList", "resources": [PODS]},
+    "/api/v1": {"kind": "APIResourceList", "resources": [PODS, SECRETS]},
     CLUSTERS.removesuffix("/clusters"): {"resources": [{"name": "clusters/proxy"}]},
 }
 EXEC = "client.authentication.k8s.io/v1"
@@ -33,7 +36,7 @@ def table(name, token=""):
 def healthy(_member, path):
     if path.startswith("/api/v1/namespaces"):
         return Answer(table("second") if "continue=more" in path else table("first", "more"))
-    return Answer(FIXED["/api"])
+    return Answer(FIXED.get(urllib.parse.urlsplit(path).path, FIXED["/api"]))
 
 
 def serve(stub, members, member_answer=healthy):
@@ -77,6 +80,71 @@ def test_one_login_and_no_discovery_serve_all_members(stub, musterctl, plugin, t
     proxied = [call for call in stub.calls if "/proxy/" in call.path]
     assert len(proxied) == 2 * len(members)
     assert {call.headers["Authorization"] for call in proxied} == {"Bearer from-exec"}
+
+
+def test_a_server_at_another_path_gets_its_own_login(stub, musterctl, plugin, tmp_path):
+    login = tmp_path / "login"
+    choice = 'case "$KUBERNETES_EXEC_INFO" in */k8s/edge*) SUFFIX=-edge;; esac\nprintf'
+    login.write_text(login.read_text().replace("printf", choice))
+    plugin["exec"]["provideClusterInfo"] = True
+    (tmp_path / "hub").write_text(json.dumps(stub.config(plugin)))
+    (tmp_path / "edge").write_text(json.dumps(stub.config(plugin, server=f"{stub.url}/k8s/edge")))
+    stub.answer = lambda _: Answer({"kind": "Status", "message": "no"}, 403)
+    both = ["--kubeconfig", "hub", "--cluster-kubeconfig", "edge"]
+    musterctl("unjoin", "edge", "--yes", *both).expect(1)
+    assert {(c.path.startswith("/k8s/edge/"), c.headers["Authorization"]) for c in stub.calls} == {
+        (False, "Bearer from-exec"),
+        (True, "Bearer from-edge"),
+    }
+
+
+def test_one_round_trip_comes_before_the_members_are_asked(stub, musterctl, tmp_path):
+    serve(stub, ["edge"])
+    first = {"/api", "/apis", CLUSTERS, CLUSTERS.removesuffix("/clusters")}
+    together, usual = threading.Barrier(len(first), timeout=20), stub.answer
+
+    def answer(call):
+        if urllib.parse.urlsplit(call.path).path in first:
+            together.wait()
+        return usual(call)
+
+    stub.answer = answer
+    (tmp_path / "hub").write_text(json.dumps(stub.config()))
+    assert "edge" in musterctl("get", "pods", "-s", "members", "--kubeconfig", "hub").ok().stdout
+
+
+def test_what_the_proxy_lacks_is_not_absent_from_the_member(stub, musterctl, tmp_path):
+    lacking = {
+        "broken": ("secrets", "broken-impersonator"),
+        "removed": ("clusters", "removed"),
+        "working": ("secrets", "key"),
+    }
+
+    def answer(member, _path):
+        kind, name = lacking[member]
+        status = {"kind": "Status", "reason": "NotFound", "message": f'{kind} "{name}" not found'}
+        return Answer(status | {"details": {"kind": kind, "name": name}}, 404)
+
+    serve(stub, lacking, answer)
+    (tmp_path / "hub").write_text(json.dumps(stub.config()))
+    words = ["get", "secret/key", "-s", "members", "--ignore-not-found", "--kubeconfig", "hub"]
+    result = musterctl(*words).expect(
+        1, '"broken-impersonator" not found on the control plane', '"removed" not found on the'
+    )
+    assert "doctor broken" in result.stderr and "working" not in result.stderr
+
+
+def test_permission_for_the_proxy_is_enough_for_a_named_member(stub, musterctl, tmp_path):
+    serve(stub, ["edge"])
+    forbidden, usual = Answer({"kind": "Status", "message": "forbidden"}, 403), stub.answer
+    stub.answer = lambda call: (
+        forbidden if call.path.startswith(CLUSTERS) and "/proxy" not in call.path else usual(call)
+    )
+    (tmp_path / "hub").write_text(json.dumps(stub.config()))
+    words = ["get", "pods", "-s", "members", "--kubeconfig", "hub"]
+    assert musterctl(*words, "-C", "edge").ok().stdout.count("edge") == 2
+    musterctl(*words).expect(1, "forbidden", "name the members with -C")
+    assert "edge/proxy" in musterctl("kubeconfig", "edge", "--kubeconfig", "hub").ok().stdout
 
 
 def test_many_silent_members_hold_up_no_other(stub, musterctl, tmp_path):
@@ -155,6 +223,20 @@ def test_kubectl_is_the_same_caller_from_any_directory(stub, musterctl, plugin, 
     view = kubectl("--kubeconfig", "edge", "config", "view", "-o", "json").ok().json()
     assert view["clusters"][0]["cluster"]["server"] == f"{stub.url}{CLUSTERS}/edge/proxy"
     assert view["contexts"][0]["context"]["namespace"] == "shop"
+
+
+def test_kubectl_goes_through_the_same_proxy_url(stub, musterctl, tmp_path):
+    serve(stub, ["edge"])
+    behind = f"127.0.0.1:{closed_port()}"
+    with Relay(SimpleNamespace(server=stub.url), is_proxy=True) as proxy:
+        config = stub.config(server=f"https://{behind}/", proxy_url=f"http://{proxy.address}")
+        (tmp_path / "hub").write_text(json.dumps(config))
+        printed = musterctl("kubeconfig", "edge", "--kubeconfig", "hub").ok()
+        (tmp_path / "edge").write_text(printed.stdout)
+        proxy.requests.clear()
+        Program("kubectl", tmp_path)("--kubeconfig", "edge", "api-versions").ok()
+        assert {request.split()[1] for request in proxy.requests} == {behind}
+    assert stub.calls[-1].path.startswith(f"{CLUSTERS}/edge/proxy/api")
 
 
 def test_kubeconfig_says_what_stands_in_the_way(stub, musterctl, tmp_path):

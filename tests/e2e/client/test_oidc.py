@@ -7,6 +7,7 @@ import urllib.parse
 
 import pytest
 
+from harness import Program
 from harness.stub import Answer, Stub, b64
 
 CLIENT, SECRET = "my app", "s3cret:&=+"
@@ -117,3 +118,17 @@ def test_a_failed_refresh_says_why_and_shows_no_secret(clients, stub, issuer, pk
     assert not issuer.calls
     issuer.endpoint = clients.nowhere
     fails("must be https")
+
+
+def test_a_printed_kubeconfig_has_the_refreshed_tokens(stub, issuer, musterctl, tmp_path):
+    proxy = {"metadata": {"name": "edge"}, "resources": [{"name": "clusters/proxy"}]}
+    stub.answer = lambda _: Answer(proxy)
+    (tmp_path / "hub").write_text(json.dumps(stub.config(issuer.user())))
+    printed = musterctl("kubeconfig", "edge", "--kubeconfig", "hub").ok()
+    (refreshed,) = issuer.issued
+    assert refreshed in printed.stdout and "refresh+" not in printed.stderr
+
+    # With an expired ID token, kubectl needs every other field of the provider.
+    (tmp_path / "edge").write_text(printed.stdout.replace(refreshed, jwt(1)))
+    Program("kubectl", tmp_path)("--kubeconfig", "edge", "get", "--raw", "/version").ok()
+    assert stub.calls[-1].headers["Authorization"] == f"Bearer {issuer.issued[1]}"
