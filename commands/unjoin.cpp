@@ -36,8 +36,7 @@ Command unjoin_command() {
       .description = std::string(k_detach_help) +
                      "\n\n"
                      "Without --cluster-kubeconfig, the member is reached with the credentials "
-                     "that the control plane stores. For a pull member, use `unregister` instead. "
-                     "A selector skips the pull members that it matches, and names them.",
+                     "that the control plane stores. For a pull member, use `unregister` instead.",
       .examples = {{"See what it would delete", "unjoin edge-1 --dry-run"},
                    {"Detach a member",
                     "unjoin edge-1 --kubeconfig karmada.yaml --cluster-kubeconfig edge-1.yaml"},

@@ -115,8 +115,7 @@ Command unregister_command() {
           std::string(k_detach_help) +
           "\n\n"
           "The agent is found by its label, in any namespace. An agent that someone else deployed "
-          "is reported and left running. For a push member, use `unjoin` instead. A selector skips "
-          "the push members that it matches, and names them.\n\n"
+          "is reported and left running. For a push member, use `unjoin` instead.\n\n"
           "With several members, each one's context in --cluster-kubeconfig is found by the "
           "member's name.",
       .examples =

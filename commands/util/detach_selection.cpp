@@ -8,51 +8,6 @@
 #include "commands/util/parallel.hpp"
 
 namespace commands {
-namespace {
-
-/// The names that a selector has matched.
-struct MatchedMembers {
-  std::vector<std::string> detached;
-  std::vector<std::string> skipped;  ///< Those of the other sync mode.
-};
-
-Result<MatchedMembers> match_members(Context& context, core::SyncMode mode) {
-  const bool allows_none = context.args.flag("ignore-not-found");
-  return selected_clusters(context, allows_none).map([&](const core::Objects& clusters) {
-    MatchedMembers matched;
-    for (const kubeio::Object& cluster : clusters) {
-      (core::read_cluster(cluster).mode == mode ? matched.detached : matched.skipped)
-          .push_back(cluster.name());
-    }
-    // A selector that matches only the other sync mode was meant for the other command. Each of
-    // those members is then refused, as if it had been named.
-    if (matched.detached.empty() && !allows_none) {
-      std::swap(matched.detached, matched.skipped);
-    }
-    return matched;
-  });
-}
-
-Result<Report> with_skipped_members(const Context& context, core::SyncMode mode,
-                                    const std::vector<std::string>& skipped, Report report) {
-  kubeio::Json fields = report.fields.json();
-  for (const std::string& name : skipped) {
-    const auto request = read_detach_request(context, name, mode);
-    if (!request) {
-      return fail(request.error());
-    }
-    report.outcome.notes.push_back({core::Note::Kind::kept, name, "",
-                                    std::string("the selector matches it, but it is a ") +
-                                        (mode == core::SyncMode::push ? "pull" : "push") +
-                                        " member, and stays attached",
-                                    request->other_command});
-    fields["members"].push_back({{"name", name}, {"result", "skipped"}});
-  }
-  report.fields = kubeio::Object(std::move(fields));
-  return report;
-}
-
-}  // namespace
 
 Result<> check_detach_selection(const Arguments& args, const DetachCommand& command) {
   return all_ok(check_member_selection(args, command.name), check_cluster_context_use(args),
@@ -103,11 +58,10 @@ Result<Report> detach_selected(Context& context, const DetachCommand& command) {
   if (!control_plane) {
     return fail(control_plane.error());
   }
-  Result<MatchedMembers> matched = MatchedMembers();
   if (context.args.given("selector")) {
-    matched = match_members(context, command.mode);
-    members = matched ? read_selected_members(context, command, matched->detached)
-                      : fail(matched.error());
+    const auto names = selected_members(context, context.args.flag("ignore-not-found"));
+    members = names ? read_selected_members(context, command, {names->begin(), names->end()})
+                    : fail(names.error());
   }
   if (!members) {
     return fail(members.error());
@@ -117,9 +71,7 @@ Result<Report> detach_selected(Context& context, const DetachCommand& command) {
     member.request.control_plane = control_plane->connection;
     detaches.push_back({std::move(member.request)});
   }
-  return detach(context, detaches, *read_parallel(context.args)).and_then([&](Report report) {
-    return with_skipped_members(context, command.mode, matched->skipped, std::move(report));
-  });
+  return detach(context, detaches, *read_parallel(context.args));
 }
 
 }  // namespace commands

@@ -35,8 +35,8 @@ struct SelectedMember {
 [[nodiscard]] Result<std::vector<SelectedMember>> read_selected_members(
     Context& context, const DetachCommand& command, const std::vector<std::string>& names);
 
-/// Connects to the control plane, and detaches the members that are named or selected. A selector
-/// skips the members of the other sync mode, and the report names them.
+/// Connects to the control plane, and detaches the members that are named or selected. A member of
+/// the other sync mode is refused alone.
 [[nodiscard]] Result<Report> detach_selected(Context& context, const DetachCommand& command);
 
 }  // namespace commands

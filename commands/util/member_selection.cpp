@@ -41,26 +41,20 @@ Result<core::Objects> list_clusters(Context& context, const std::string& selecto
   return outcome.errors.empty() ? Result<core::Objects>(clusters) : fail(outcome.errors.front());
 }
 
-Result<core::Objects> selected_clusters(Context& context, bool allows_none) {
-  const std::string& selector = context.args.text("selector");
-  auto clusters = list_clusters(context, selector);
-  if (clusters && clusters->empty() && !allows_none) {
-    return fail(
-        {.cause = "no member has the labels " + selector,
-         .next = "see them with: " + core::hints::musterctl({"get", "clusters", "--show-labels"})});
-  }
-  return clusters;
-}
-
 Result<std::set<std::string>> selected_members(Context& context, bool allows_none) {
   const Arguments& args = context.args;
   std::set<std::string> names(args.positional.begin(), args.positional.end());
   if (!args.given("selector")) {
     return names;
   }
-  const auto clusters = selected_clusters(context, allows_none);
+  const auto clusters = list_clusters(context, args.text("selector"));
   if (!clusters) {
     return fail(clusters.error());
+  }
+  if (clusters->empty() && !allows_none) {
+    return fail(
+        {.cause = "no member has the labels " + args.text("selector"),
+         .next = "see them with: " + core::hints::musterctl({"get", "clusters", "--show-labels"})});
   }
   for (const kubeio::Object& cluster : *clusters) {
     names.insert(cluster.name());

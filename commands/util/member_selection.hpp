@@ -17,9 +17,6 @@ namespace commands {
 /// The Clusters that match the label selector. `context.driver()` must be connected.
 [[nodiscard]] Result<core::Objects> list_clusters(Context& context, const std::string& selector);
 
-/// The Clusters that `-l` selects. It is an error if there is none, unless `allows_none` is set.
-[[nodiscard]] Result<core::Objects> selected_clusters(Context& context, bool allows_none = false);
-
 /// The names that were given, or those of the Clusters that `-l` selects. A selector that matches
 /// no Cluster is an error, unless `allows_none` is set.
 [[nodiscard]] Result<std::set<std::string>> selected_members(Context& context,

@@ -77,11 +77,11 @@ def test_a_mixed_fleet_from_cordon_to_detach(
     assert results(rotated) == {"member1": "rotated", "member2": "rotated"}
 
     unregister = ("unregister", *edge, "--karmada-config", hub.kubeconfig, *both)
-    preview = musterctl(*unregister, "--dry-run").ok().stdout
-    assert "it is a push member, and stays attached" in preview and "only copy" not in preview
-    gone = run("unjoin", *edge, *both, *as_json).ok()
-    assert results(gone) == {"member1": "detached", "member2": "skipped"}
-    assert gone.json()["clusters"] == ["member1"]
+    preview = musterctl(*unregister, "--dry-run").expect(1, "it is a push member")
+    assert "no other cluster" not in preview.stdout
+    # Exit code 0 would tell a script that no member with the label is attached any more.
+    gone = run("unjoin", *edge, *both, *as_json).expect(1, "it is a pull member")
+    assert results(gone) == {"member1": "detached", "member2": "failed"}
     run("unjoin", *edge).expect(3, "it is a pull member")
     assert results(musterctl(*unregister, *as_json).ok()) == {"member2": "detached"}
     assert_back_to(fleet, mixed)
