@@ -37,6 +37,17 @@ void report_move(Report& report, const core::DrainRequest& request, const core::
   }
 }
 
+kubeio::Hint take_back_hint(core::DrainRequest request, const core::RescueCase& found) {
+  if (found.still_drained.empty()) {
+    return "once the member is Ready and has no NoExecute taint: " + request.cancel_command();
+  }
+  request.together = request.members();
+  request.together.insert(request.together.end(), found.still_drained.begin(),
+                          found.still_drained.end());
+  return "cancel the drain of the members that it left at the same time too: " +
+         request.cancel_command();
+}
+
 }  // namespace
 
 Report report_drain(const core::DrainRequest& request, const core::DrainSummary& summary,
@@ -102,8 +113,7 @@ Report report_cancelled_drain(const core::DrainRequest& request, const core::Res
           {.cluster = request.name,
            .object = object,
            .cause = "its copy on the member is kept, but is not taken back: " + found.reason,
-           .next =
-               "once the member is Ready and has no NoExecute taint: " + request.cancel_command()});
+           .next = take_back_hint(request, found)});
     } else if (!is_left && entry.result != core::RescueResult::unfinished) {
       state = "stays";
       report.lines.push_back(object + (request.dry_run ? " would be taken back" : " taken back"));

@@ -17,7 +17,7 @@ class JointDrain {
  public:
   JointDrain(core::Driver& driver, const core::DrainRequest& options,
              const std::set<std::string>& names)
-      : m_driver(driver), m_outcomes(names.size()), m_is_absent(names.size()) {
+      : m_driver(driver), m_outcomes(names.size()), m_fails_alone(names.size()) {
     for (const std::string& name : names) {
       m_requests.push_back(options);
       m_requests.back().name = name;
@@ -59,14 +59,14 @@ class JointDrain {
     });
   }
 
-  /// Runs a phase that has to succeed for every member that is still attached. Otherwise the
+  /// Runs a phase that has to succeed for every member. Otherwise the
   /// scheduler could move workloads between the members, so the others stop too.
   bool run_for_all(const std::string& failure, const PhaseFor& phase_for) {
     const bool is_complete = run(phase_for);
     std::vector<std::string> failed;
     bool are_timeouts = true;
     for (std::size_t i = 0; i < m_requests.size(); ++i) {
-      if (!is_active(i) && !m_is_absent[i]) {
+      if (!is_active(i) && !m_fails_alone[i]) {
         failed.push_back(m_requests[i].name);
         are_timeouts = are_timeouts && m_outcomes[i].errors.front().kind == ErrorKind::unfinished;
       }
@@ -80,7 +80,7 @@ class JointDrain {
     if (is_complete) {
       stop = {.kind = are_timeouts ? ErrorKind::unfinished : ErrorKind::failed,
               .cause = "no workload was moved, because " + failure + kubeio::first_few(failed),
-              .next = "run the same command again, or leave those members out"};
+              .next = "correct that, and run the command again"};
     }
     for (std::size_t i = 0; i < m_requests.size(); ++i) {
       if (is_active(i)) {
@@ -91,15 +91,17 @@ class JointDrain {
     return false;
   }
 
-  /// The preflight checks. A member that has no Cluster, or is being detached, fails them alone,
-  /// because nothing can be scheduled to that member.
-  core::Phase preflight(std::size_t i) {
+  /// The preflight checks. A member that is being detached fails them alone, because nothing can
+  /// be scheduled to that member. A name that has no Cluster stops a drain: the name may be a
+  /// misspelling, and the member that was meant would become a destination.
+  core::Phase preflight(std::size_t i, bool cancels) {
     core::Phase phase = core::drain_preflight_phase(m_requests[i]);
-    phase.reconcile = [this, i, check = phase.reconcile](core::View& view) {
+    phase.reconcile = [this, i, cancels, check = phase.reconcile](core::View& view) {
       const auto cluster =
           view.get(core::k_control_plane, {core::kinds::k_cluster, "", m_requests[i].name},
                    core::ReadMode::once);
-      m_is_absent[i] = cluster.is_absent() || (cluster.is_present() && cluster->is_terminating());
+      m_fails_alone[i] =
+          cluster.is_present() ? cluster->is_terminating() : cancels && cluster.is_absent();
       return check(view);
     };
     return phase;
@@ -107,7 +109,8 @@ class JointDrain {
 
   /// Checks and cordons, or uncordons, the members. Returns whether the command goes on.
   bool prepare(bool cordoned) {
-    if (!run_for_all("the checks have failed for ", [&](std::size_t i) { return preflight(i); })) {
+    const auto check = [&](std::size_t i) { return preflight(i, !cordoned); };
+    if (!run_for_all("the checks have failed for ", check)) {
       return false;
     }
     std::vector<std::string> names;
@@ -162,6 +165,7 @@ class JointDrain {
     for (const Error& error : errors) {
       if (error.cluster == request.name || (is_unfinished && !request.drains(error.cluster))) {
         own.push_back(error);
+        own.back().cluster = error.cluster.empty() ? request.name : error.cluster;
       }
     }
     if (own.empty() && is_unfinished) {
@@ -189,7 +193,7 @@ class JointDrain {
   core::Driver& m_driver;
   std::vector<core::DrainRequest> m_requests;
   std::vector<core::Outcome> m_outcomes;
-  std::vector<bool> m_is_absent;  ///< The member has no Cluster, or a terminating one.
+  std::vector<bool> m_fails_alone;  ///< The others go on without the member. See `preflight`.
 };
 
 }  // namespace

@@ -241,6 +241,7 @@ class RescueClassifier {
       return decision;
     }
     RescueDecision result{decision->verdict, describe_template(parent.resource) + " depends on it"};
+    result.still_drained = decision->still_drained;
     if (result.verdict != RescueVerdict::wanted || decision->is_held) {
       result.reason += ", and " + decision->reason;
     }

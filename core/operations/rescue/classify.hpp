@@ -39,6 +39,9 @@ struct RescueDecision {
   /// `plan` takes another cluster out of the binding's targets.
   bool gives_up_replacement = false;
   bool is_deleted = false;  ///< The template or the binding has been deleted.
+  /// If the object cannot return: the members that it left in the same write, and whose drains have
+  /// not been cancelled. Its policy may need them too.
+  std::vector<std::string> still_drained;
 };
 
 /// One member object whose Work is terminating, or whose binding is evicting it from the member.

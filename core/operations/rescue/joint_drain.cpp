@@ -59,6 +59,20 @@ Required<std::vector<const Cluster*>> members_returning_with(View& view, const B
   return members;
 }
 
+std::vector<std::string> members_still_drained(const BindingState& state,
+                                               const std::string& member) {
+  std::vector<std::string> names;
+  for (const EvictionTask& task : state.binding.evictions) {
+    const Cluster* cluster = find_cluster(state.fleet, task.cluster);
+    if (cluster != nullptr && task.cluster != member &&
+        task.producer == drain_producer(task.cluster) && !is_abandoned_drain(task, *cluster) &&
+        have_left_together(state.binding, member, task.cluster)) {
+      names.push_back(task.cluster);
+    }
+  }
+  return names;
+}
+
 std::optional<std::string> member_left_later(const BindingState& state, const std::string& member,
                                              const std::vector<std::string>& candidates) {
   bool is_later = false;  // A new task is appended to the list.

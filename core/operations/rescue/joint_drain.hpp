@@ -16,6 +16,11 @@ namespace core {
 [[nodiscard]] Required<std::vector<const Cluster*>> members_returning_with(
     View& view, const BindingState& state, const std::string& member);
 
+/// The other members that the binding left in the same write as `member`, and that are still being
+/// drained.
+[[nodiscard]] std::vector<std::string> members_still_drained(const BindingState& state,
+                                                             const std::string& member);
+
 /// One of `candidates` that the binding left later than `member`, and to which it can return now.
 /// That move has to be undone first: undone last, it would give up `member` as a mere replacement.
 [[nodiscard]] std::optional<std::string> member_left_later(

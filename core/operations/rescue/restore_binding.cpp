@@ -294,8 +294,10 @@ class BindingRestorer {
                                                    const Companions& companions) const {
     const auto proposal = taken_back(companions);
     if (!proposal) {
-      return hold(RescueVerdict::replacing,
-                  why + "; its policy gives it no replicas on " + m_member.name);
+      RescueDecision held = hold(RescueVerdict::replacing,
+                                 why + "; its policy gives it no replicas on " + m_member.name);
+      held.still_drained = members_still_drained(m_state, m_member.name);
+      return held;
     }
     const auto binding_targets = keep_replacements(m_view, m_state, *proposal);
     return binding_targets.is_unknown() ? binding_targets.unknown()

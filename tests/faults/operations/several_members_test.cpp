@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "core/api/binding.hpp"
+#include "core/helper/hints.hpp"
 #include "tests/faults/operations/fixture.hpp"
 #include "tests/faults/scenario_setup.hpp"
 
@@ -18,6 +19,10 @@ const std::string k_one_by_one =
     " {affinityName: b, clusterNames: [member2]}, {affinityName: c, clusterNames: [member3]}]";
 const std::string k_on_first_two = "clusterAffinity: {clusterNames: [member1, member2]}";
 const std::string k_tolerant = "clusterTolerations: [{operator: Exists}]";
+
+std::string drain_of(const std::string& name) {
+  return "drain " + name + " --wait=30s --kubeconfig @karmada";
+}
 
 /// "member1:drained member2:failed".
 std::string member_results(const Program& program) {
@@ -166,6 +171,15 @@ TEST_CASE_FIXTURE(ThreeMembers, "a cancel restores a workload that needs both me
   keep_unready_on(*this, "member3");
   expect(4, k_drain_two);
   CHECK(replicas() == "4 4 4");
+  SUBCASE("at the first attempt") {}
+  SUBCASE("after a cancel for one, which names the other") {
+    const Program& alone = expect(1, drain_of("member1") + " --cancel");
+    for (const kubeio::Error& error : alone.report.outcome.errors) {
+      CHECK(error.next == "cancel the drain of the members that it left at the same time too: " +
+                              core::hints::musterctl({"drain", "member1", "member2", "--cancel"}));
+    }
+    CHECK(replicas() == "4 4 4");
+  }
   const std::string lines = lines_of(expect(0, k_drain_two + " --cancel"));
   CHECK(mentions(lines, "member1: Deployment shop/web taken back"));
   CHECK(mentions(lines, "member2: Deployment shop/web taken back"));
@@ -238,9 +252,89 @@ TEST_CASE_FIXTURE(ThreeMembers, "nothing moves unless every attached member is c
   const auto refuse_cordon = failing("karmada: patch Cluster member2", Fault::status_403);
   CHECK(mentions(errors_of(expect(1, k_drain_two, refuse_cordon)), "no workload was moved"));
   CHECK(replicas() == "4 - -");
-  CHECK(member_results(expect(1, k_drain_two + " nobody")) ==
-        "member1:drained member2:drained nobody:failed");
+}
+
+TEST_CASE_FIXTURE(ThreeMembers, "a misspelt name stops a drain, but not a cancel") {
+  propagate_web(*this, k_one_by_one);
+  const std::string drain = "drain member1 membre2 --kubeconfig @karmada";
+  CHECK(mentions(errors_of(expect(1, drain)), "the checks have failed for membre2"));
+  CHECK(writes() == "");
+  CHECK(member_results(expect(1, drain + " --cancel")) == "member1:cancelled membre2:failed");
+}
+
+TEST_CASE_FIXTURE(ThreeMembers, "an unfinished drain of two is continued with one name at a time") {
+  std::string both = "4 4 4";
+  SUBCASE("duplicated") {
+    propagate_web(*this, k_two_then_third);
+  }
+  SUBCASE("divided") {
+    propagate_web(*this, k_two_then_third + ", " + k_divided);
+    both = "2 2 4";
+  }
+  keep_unready_on(*this, "member3");
+  expect(4, k_drain_two);
+  for (const char* name : {"member1", "member2"}) {
+    expect(4, drain_of(name));
+    CHECK(replicas() == both);
+  }
+  control_plane.remove({kinds::k_override, "shop", "member3"});
+  expect(0, drain_of("member1"));
+  CHECK(replicas() == "-" + both.substr(1));
+  expect(0, drain_of("member2"));
   CHECK(replicas() == "- - 4");
+  CHECK(eviction_count() == 0);
+}
+
+TEST_CASE_FIXTURE(ThreeMembers, "an unfinished drain of two is cancelled for one") {
+  std::string cancelled = "4 4 -";
+  std::string finished = "4 - -";
+  SUBCASE("duplicated") {
+    propagate_web(*this, k_two_then_third);
+  }
+  SUBCASE("divided") {
+    propagate_web(*this, k_two_then_third + ", " + k_divided);
+    cancelled = "2 2 2";
+    finished = "2 - 2";
+  }
+  keep_unready_on(*this, "member3");
+  expect(4, k_drain_two);
+  expect(0, drain_of("member1") + " --cancel");
+  CHECK(replicas() == cancelled);
+  control_plane.remove({kinds::k_override, "shop", "member3"});
+  expect(0, drain_of("member2"));
+  CHECK(replicas() == finished);
+  CHECK(eviction_count() == 0);
+}
+
+TEST_CASE_FIXTURE(ThreeMembers, "an unfinished drain of two is cancelled for each in turn") {
+  SUBCASE("duplicated") {
+    propagate_web(*this, k_two_then_third);
+  }
+  SUBCASE("divided") {
+    propagate_web(*this, k_two_then_third + ", " + k_divided);
+  }
+  const std::string before = replicas();
+  keep_unready_on(*this, "member3");
+  expect(4, k_drain_two);
+  for (const char* name : {"member1", "member2"}) {
+    expect(0, drain_of(name) + " --cancel");
+  }
+  CHECK(replicas() == before);
+  CHECK(eviction_count() == 0);
+}
+
+TEST_CASE_FIXTURE(ThreeMembers, "separate drains never delete the last healthy copy") {
+  SUBCASE("duplicated") {
+    propagate_web(*this, k_two_then_third);
+  }
+  SUBCASE("divided") {
+    propagate_web(*this, k_two_then_third + ", " + k_divided);
+  }
+  keep_unready_on(*this, "member3");
+  expect(0, "cordon member1 member2 --kubeconfig @karmada");
+  expect(0, drain_of("member1"));
+  expect(4, drain_of("member2"));
+  CHECK(replicas() == "- 4 4");
 }
 
 TEST_CASE_FIXTURE(RecordedFleet, "rotate --expiring takes what is due, and names what is unread") {
