@@ -2,6 +2,7 @@
 
 #include "commands/util/join_targets.hpp"
 #include "commands/util/options.hpp"
+#include "kubeio/base/text.hpp"
 #include "kubeio/kubeconfig/loader.hpp"
 
 namespace commands {
@@ -48,8 +49,10 @@ Result<MemberContexts> load_member_contexts(const Context& context,
     return fail(contexts.error());
   }
   MemberContexts found;
+  std::vector<std::string> missing;
   for (const std::string& name : names) {
     if ((*contexts)[name].empty()) {
+      missing.push_back(name);
       continue;
     }
     auto member = loader.load({file, (*contexts)[name]});
@@ -61,6 +64,10 @@ Result<MemberContexts> load_member_contexts(const Context& context,
       member.error().cluster = name;
     }
     found.emplace(name, std::move(member));
+  }
+  if (!file.empty() && !missing.empty()) {
+    context.console.say("--cluster-kubeconfig is not used for " + kubeio::first_few(missing) +
+                        ": each member needs a context with its own name.");
   }
   return found;
 }

@@ -21,8 +21,8 @@ namespace commands {
 using MemberContexts = std::map<std::string, Result<kubeio::KubeContext>>;
 
 /// Loads, for each name, the context from which `join --all-contexts` derives that name, and
-/// registers it for suggested commands. A member that has no such context gets no entry, and none
-/// has one without `--cluster-kubeconfig`.
+/// registers it for suggested commands. A member that has no such context gets no entry, and is
+/// named on stderr. None has one without `--cluster-kubeconfig`.
 [[nodiscard]] Result<MemberContexts> load_member_contexts(const Context& context,
                                                           const std::set<std::string>& names);
 

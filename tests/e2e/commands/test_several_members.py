@@ -75,6 +75,9 @@ def test_a_mixed_fleet_from_cordon_to_detach(
     both = ("--cluster-kubeconfig", members_kubeconfig(tmp_path / "members.json", *fleet.members))
     rotated = run("rotate", *edge, *both, "--cert-expiration-seconds=9000", *as_json).ok()
     assert results(rotated) == {"member1": "rotated", "member2": "rotated"}
+    assert "is not used" not in rotated.stderr
+    only_one = run("rotate", *edge, "--cluster-kubeconfig", member2.kubeconfig, "--dry-run").ok()
+    assert "--cluster-kubeconfig is not used for member1:" in only_one.stderr
 
     unregister = ("unregister", *edge, "--karmada-config", hub.kubeconfig, *both)
     preview = musterctl(*unregister, "--dry-run").expect(1, "it is a push member")
