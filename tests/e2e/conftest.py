@@ -26,6 +26,17 @@ def backend(tmp_path_factory, worker_id):
 
 
 @pytest.fixture
+def fleet_of_three(tmp_path):
+    """A sandbox of the test's own, with three members, of which none is attached."""
+    sandbox = Sandbox(tmp_path / "sandbox", tmp_path)
+    try:
+        sandbox.up(3)
+        yield sandbox
+    finally:
+        sandbox.down()
+
+
+@pytest.fixture
 def clients(stub, musterctl, tmp_path):
     with dead_end() as nowhere:
         yield Clients(stub, Program("kubectl", tmp_path), musterctl, nowhere)

@@ -91,7 +91,11 @@ def test_names_come_from_the_control_plane_on_the_line(fleet, hub, member1, memb
         (["unjoin", *at_hub, "member1", ""], [":4"]),
         (["unregister", "--karmada-config", hub.kubeconfig, ""], ["member2", ":4"]),
         ([*at_hub, "get", "clusters", "mem"], ["member1", "member2", ":4"]),
-        ([*at_hub, "drain", "member1", ""], [":4"]),
+        *(
+            ([*at_hub, command, "member1", ""], ["member2", ":4"])
+            for command in ("cordon", "uncordon", "drain", "rotate")
+        ),
+        (["rotate", "--expiring", "3"], ["30d", ":4"]),
         ([*at_hub, "token", "delete", ""], [token["id"], ":4"]),
         ([*at_hub, "why", "deplo"], ["deployment/", ":6"]),
         ([*at_hub, "why", "-n", "kube-pu"], ["kube-public", ":4"]),

@@ -2,15 +2,9 @@
 
 import pytest
 
-from harness import Sandbox
 from harness.draining import drain_two_of_three
 
 
 @pytest.mark.long
-def test_members_that_are_drained_together_are_no_destination(musterctl, tmp_path):
-    sandbox = Sandbox(tmp_path / "sandbox", tmp_path)
-    try:
-        sandbox.up(3)
-        drain_two_of_three(sandbox, musterctl)
-    finally:
-        sandbox.down()
+def test_members_that_are_drained_together_are_no_destination(fleet_of_three, musterctl):
+    drain_two_of_three(fleet_of_three, musterctl)

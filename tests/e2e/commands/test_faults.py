@@ -13,6 +13,7 @@ import pytest
 from harness import eventually
 from harness.application import Application
 from harness.attachments import await_attachment
+from harness.draining import DIVIDED, ordered
 from harness.fault_matrix import Command, Matrix, cases, scene_on, seed
 from harness.lifecycle import (
     deployment,
@@ -255,19 +256,19 @@ def drain(scene):
     return Command(["drain", "member1", *files(scene.hub), "--wait=30s"], check=check)
 
 
-def attach_both(scene, mode="join"):
+def attach_all(scene, mode="join"):
     for member in scene.fleet.members:
         getattr(scene.fleet, mode)(member)
         await_attachment(scene.hub.api, member)
 
 
 def cordon_several(scene):
-    attach_both(scene)
+    attach_all(scene)
     return Command(["cordon", "member1", "member2", *files(scene.hub)])
 
 
 def rotate_several(scene):
-    attach_both(scene)
+    attach_all(scene)
 
     def stored(name):
         return scene.hub.api.get("Secret", name, "karmada-cluster")["data"]["token"]
@@ -280,8 +281,47 @@ def rotate_several(scene):
     return Command(["rotate", *old, *files(scene.hub)], check=check)
 
 
+def rotate_expiring(scene):
+    """Only member1's agent is due. Once its new certificate is stored, nothing expires any more,
+    and a rerun still has to restart the agent.
+    """
+    fleet, member = scene.fleet, scene.member.api
+    fleet.register(member, "--cert-expiration-seconds=86400")
+    fleet.join(fleet.members[1])
+    for one in fleet.members:
+        await_attachment(fleet.hub, one)
+
+    def agent_pod():
+        return member.get("Deployment", "karmada-agent", "karmada-system")["spec"]["template"]
+
+    old = agent_pod()
+
+    def check(result):
+        assert result.code != 0 or agent_pod() != old
+
+    args = ["rotate", "--expiring=2d", *files(scene.hub, scene.member)]
+    return Command(args, check=check, only_renews=True)
+
+
+def drain_together(scene):
+    """Two replicas run on each of member1 and member2, and all may move to member3."""
+    fleet, web = scene.fleet, deployment("web", "default")
+    web["spec"]["replicas"] = 4
+    attach_all(scene)
+    place(fleet.hub, ordered(["member1", "member2"], ["member3"]) | DIVIDED, web)
+    for member in fleet.members[:2]:
+        await_settled(member, web)
+
+    def check(_):
+        copies = [copy_of(member, web) for member in fleet.members]
+        *drained, third = (copy["spec"]["replicas"] if copy else 0 for copy in copies)
+        assert all(count == 2 or (count, third) == (0, 4) for count in drained)
+
+    return Command(["drain", "member1", "member2", *files(scene.hub), "--wait=60s"], check=check)
+
+
 def unregister_several(scene):
-    attach_both(scene, "register")
+    attach_all(scene, "register")
     both = members_kubeconfig(scene.hub.kubeconfig.with_name("both"), *scene.fleet.members)
     kubeconfigs = ["--karmada-config", scene.hub.kubeconfig, "--cluster-kubeconfig", both]
     return detaching(scene, ["unregister", "member1", "member2", *kubeconfigs])
@@ -427,12 +467,13 @@ SCENARIOS = [
     *(join, join_adopting, register, unjoin, unjoin_keeping, unregister, unregister_keeping),
     *(invite, unregister_unused_invitation, join_mixed_fleet),
     *(unjoin_deleting_volumes, unregister_deleting_volumes, reset_push, reset_pull),
-    *(cordon_several, rotate_several, unregister_several),
+    *(cordon_several, rotate_expiring),
     *(rotate_push, rotate_pull, drain, drain_cancelling, rescue, rescue_all, doctor_fixing),
     *(upgrade, upgrade_rolling_back),
     promote,
     *(cordon, uncordon, taint, token_create, token_delete, install_apis, reconcile),
 ]
+LONG_SCENARIOS = [rotate_several, unregister_several]
 
 
 @pytest.fixture
@@ -447,11 +488,7 @@ def cluster_info_restored(hub):
     hub.patch("ConfigMap", "cluster-info", original, "kube-public")
 
 
-@pytest.mark.usefixtures("cluster_info_restored")
-@pytest.mark.parametrize("prepare", SCENARIOS, ids=lambda prepare: prepare.__name__)
-def test_a_broken_run_tells_the_truth_and_a_rerun_finishes_it(
-    fleet, musterctl, tmp_path, record_property, prepare
-):
+def run_cases(fleet, musterctl, tmp_path, record_property, prepare):
     name, failures = prepare.__name__, []
     record_property("fault seed", seed())
     with scene_on(fleet, tmp_path) as scene:
@@ -466,6 +503,24 @@ def test_a_broken_run_tells_the_truth_and_a_rerun_finishes_it(
     assert chosen and not failures, f"FAULT_SEED={seed()}"
 
 
+@pytest.mark.usefixtures("cluster_info_restored")
+@pytest.mark.parametrize(
+    "prepare",
+    [*SCENARIOS, *(pytest.param(prepare, marks=pytest.mark.long) for prepare in LONG_SCENARIOS)],
+    ids=lambda prepare: prepare.__name__,
+)
+def test_a_broken_run_tells_the_truth_and_a_rerun_finishes_it(
+    fleet, musterctl, tmp_path, record_property, prepare
+):
+    run_cases(fleet, musterctl, tmp_path, record_property, prepare)
+
+
+@pytest.mark.long
+def test_a_broken_drain_of_two_members(fleet_of_three, musterctl, tmp_path, record_property):
+    run_cases(fleet_of_three, musterctl, tmp_path, record_property, drain_together)
+
+
 def test_the_matrix_in_memory_has_every_scenario():
     source = (ROOT / "tests/faults/scenarios.cpp").read_text()
-    assert not [prepare.__name__ for prepare in SCENARIOS if f'"{prepare.__name__}",' not in source]
+    names = [prepare.__name__ for prepare in (*SCENARIOS, *LONG_SCENARIOS, drain_together)]
+    assert not [name for name in names if f'"{name}",' not in source]
