@@ -40,7 +40,7 @@ class JointDrain {
       return core::find_moves_phase(m_requests[i], summaries[i]);
     };
     if (prepare(false) && run_for_all("the unfinished moves could not be read for ", find)) {
-      run([&](std::size_t i) { return core::take_back_phase(m_requests[i], summaries[i]); });
+      take_back(summaries);
     }
     return report("cancelled", [&](std::size_t i) {
       return report_cancelled_drain(m_requests[i], summaries[i], m_outcomes[i]);
@@ -80,7 +80,8 @@ class JointDrain {
     if (is_complete) {
       stop = {.kind = are_timeouts ? ErrorKind::unfinished : ErrorKind::failed,
               .cause = "no workload was moved, because " + failure + kubeio::first_few(failed),
-              .next = "correct that, and run the command again"};
+              .next = "see the error for " + kubeio::first_few(failed) +
+                      ", and then run the command again"};
     }
     for (std::size_t i = 0; i < m_requests.size(); ++i) {
       if (is_active(i)) {
@@ -128,6 +129,21 @@ class JointDrain {
     return !names.empty() &&
            run_for_all(cordoned ? "cordoning has failed for " : "uncordoning has failed for ",
                        cordon);
+  }
+
+  /// A replacement that is kept when one member's moves have been undone may be deleted once the
+  /// others' have. A member that has reported such a copy is therefore checked again at the end.
+  void take_back(std::vector<core::RescueSummary>& summaries) {
+    const auto phase = [&](std::size_t i) {
+      return core::take_back_phase(m_requests[i], summaries[i]);
+    };
+    const auto is_kept = [](const core::Note& note) { return note.kind == core::Note::Kind::kept; };
+    if (run(phase)) {
+      run_for_each(m_driver, m_outcomes, [&](std::size_t i) {
+        const bool has_kept = is_active(i) && std::erase_if(m_outcomes[i].notes, is_kept) > 0;
+        return has_kept ? std::optional(core::Job{m_requests[i].name, {phase(i)}}) : std::nullopt;
+      });
+    }
   }
 
   void move(std::vector<core::DrainSummary>& summaries) {

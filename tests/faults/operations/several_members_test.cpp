@@ -323,6 +323,26 @@ TEST_CASE_FIXTURE(ThreeMembers, "an unfinished drain of two is cancelled for eac
   CHECK(eviction_count() == 0);
 }
 
+TEST_CASE_FIXTURE(ThreeMembers,
+                  "a cancel does not report a replacement that it goes on to delete") {
+  propagate_web(*this, k_two_then_third + ", " + k_divided);
+  create(control_plane, R"(
+kind: Service
+metadata: {namespace: shop, name: web}
+spec: {selector: {app: web}, ports: [{port: 80}]})");
+  const Json selectors = {{{"apiVersion", "apps/v1"}, {"kind", "Deployment"}, {"name", "web"}},
+                          {{"apiVersion", "v1"}, {"kind", "Service"}, {"name", "web"}}};
+  control_plane.patch({kinds::k_policy, "shop", "web"},
+                      {{"spec", {{"resourceSelectors", selectors}}}});
+  keep_unready_on(*this, "member3");
+  expect(4, k_drain_two);
+  const std::string kept = "member3 Service shop/web: it is placed on member1 again";
+  CHECK(mentions(notes_of(expect(0, drain_of("member1") + " --cancel")), kept));
+  CHECK(!mentions(notes_of(expect(0, k_drain_two + " --cancel")), kept));
+  CHECK(replicas() == "2 2 -");
+  CHECK(eviction_count() == 0);
+}
+
 TEST_CASE_FIXTURE(ThreeMembers, "separate drains never delete the last healthy copy") {
   SUBCASE("duplicated") {
     propagate_web(*this, k_two_then_third);
