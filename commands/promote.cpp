@@ -17,6 +17,11 @@
 namespace commands {
 namespace {
 
+bool is_object_name(const std::string& name) {
+  return !name.empty() && name != "." && name != ".." &&
+         name.find_first_of("/%") == std::string::npos;
+}
+
 /// Reads `KIND NAME...`, `KIND/NAME`, or `[KIND,...]` with `--all` or `-l`.
 Result<> read_promoted_objects(const Arguments& args, core::PromoteRequest& request) {
   std::vector<std::string> words = args.positional;
@@ -39,8 +44,7 @@ Result<> read_promoted_objects(const Arguments& args, core::PromoteRequest& requ
     return fail_usage(fmt::format("\"{}\" is not a kind", words.front()));
   }
   for (const std::string& name : request.names) {
-    if (name.empty() || name == "." || name == ".." ||
-        name.find_first_of("/%") != std::string::npos) {
+    if (!is_object_name(name)) {
       return fail_usage(fmt::format("\"{}\" is not the name of an object", name));
     }
   }
@@ -69,6 +73,13 @@ Result<> check_promote_flags(const Arguments& args, const core::PromoteRequest& 
     return fail_usage(fmt::format("--policy-name \"{}\" is not a valid name", request.policy_name),
                       "use lower-case letters, digits, '-' and '.'");
   }
+  for (const std::string& word : request.excluded) {
+    const auto slash = word.find('/');
+    if (word.empty() || slash == 0 ||
+        (slash != std::string::npos && !is_object_name(word.substr(slash + 1)))) {
+      return fail_usage(fmt::format("--exclude \"{}\" is neither KIND nor KIND/NAME", word));
+    }
+  }
   return all_ok(
       check_cluster_name(request.cluster), check_not_negative(args, {"wait"}),
       request.ns.empty() ? Result<>() : kubeio::check_dns_label("the namespace", request.ns));
@@ -96,6 +107,7 @@ Result<Report> run_promote(Context& context) {
   core::PromoteRequest request{.cluster = args.text("cluster"),
                                .ns = args.text("namespace"),
                                .selector = args.text("selector"),
+                               .excluded = args.list("exclude"),
                                .with_dependencies = args.flag("dependencies"),
                                .creates_policy = args.flag("auto-create-policy"),
                                .policy_name = args.text("policy-name"),
@@ -179,12 +191,27 @@ std::vector<Flag> promote_flags() {
        .help = "Promote the objects that match this label selector",
        .value_name = "SELECTOR",
        .shorthand = 'l'},
+      {.name = "exclude",
+       .type = Flag::Type::list,
+       .help = "Leave out this kind or object, even if it is a dependency",
+       .value_name = "KIND[/NAME]",
+       .complete =
+           [](Context& context, const std::string& typed) {
+             const auto slash = typed.find('/');
+             const std::string kind = slash == std::string::npos ? "" : typed.substr(0, slash);
+             Suggestions found = promotable_words(context, kind);
+             for (std::string& word : found.words) {
+               word.insert(0, kind.empty() ? "" : kind + "/");
+             }
+             return found;
+           }},
       bool_flag("dependencies", "Also promote what the objects need, such as their ConfigMaps",
                 'd'),
       {"auto-create-policy", Flag::Type::boolean, "true",
        "Create a policy that propagates the objects to the member"},
       {.name = "policy-name",
-       .help = "The name of that policy (default: the object's name and a hash)",
+       .help = "The name of that policy (default: a named object's name and a hash, or else "
+               "promoted-from-MEMBER)",
        .value_name = "NAME"},
       cluster_kubeconfig_flag("The member's kubeconfig (default: go through the control plane)"),
       cluster_context_flag("the member's name, or else the current context"),
@@ -215,12 +242,13 @@ Command promote_command() {
           "and exits 3.\n\n"
           "Unlike karmadactl's, -o json promotes, and prints the result. Use -o yaml to print the "
           "manifests instead.",
-      .examples = {{"Promote a Deployment with its ConfigMaps, Secrets and claims",
-                    "promote deployment web -n shop -C edge-1 --dependencies"},
-                   {"See what promoting a whole namespace would write",
-                    "promote --all -n shop -C edge-1 --dry-run"},
-                   {"Print one application's templates and policy, to commit them",
-                    "promote -l app=web -n shop -C edge-1 -o yaml"}},
+      .examples =
+          {{"Promote a Deployment with its ConfigMaps, Secrets and claims",
+            "promote deployment web -n shop -C edge-1 --dependencies"},
+           {"See what promoting a whole namespace would write",
+            "promote --all -n shop -C edge-1 --dry-run"},
+           {"Print one application's templates and policy without its Secrets, to commit them",
+            "promote -l app=web -n shop -C edge-1 --exclude secrets -o yaml"}},
       .flags = promote_flags(),
       .complete =
           [](Context& context, const std::string& /*typed*/) {

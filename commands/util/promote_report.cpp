@@ -36,16 +36,19 @@ kubeio::StringMap promotion_entry(const kubeio::ObjectRef& ref, const char* resu
           {"reason", reason}};
 }
 
-/// karmadactl names a namespace for a cluster-scoped template too.
-std::string promotion_write_line(const kubeio::Write& write, const std::string& ns) {
+/// karmadactl names a namespace for a cluster-scoped template too, and no kind. A selection needs
+/// the kinds, because its objects often share a name.
+std::string promotion_write_line(const kubeio::Write& write, const core::PromoteRequest& request) {
   const kubeio::ObjectRef& ref = write.ref;
   const char* verb = write.verb == kubeio::Verb::create ? "created" : "updated";
   if (ref.type == core::kinds::k_cluster_policy) {
     return fmt::format("{} {} is {} successfully", ref.type.kind, ref.name, verb);
   }
-  return fmt::format("{} ({}/{}) is {} successfully",
-                     ref.type == core::kinds::k_policy ? ref.type.kind : "ResourceTemplate", ns,
-                     ref.name, verb);
+  std::string what = ref.type.kind;
+  if (ref.type != core::kinds::k_policy) {
+    what = request.is_by_name() ? "ResourceTemplate" : "ResourceTemplate " + what;
+  }
+  return fmt::format("{} ({}/{}) is {} successfully", what, request.ns, ref.name, verb);
 }
 
 std::string promotion_result_line(const PromotedObject& object) {
@@ -83,7 +86,7 @@ void describe_promotion(const core::PromoteRequest& request, const core::Promoti
                         Report& report) {
   for (const core::Step& step : report.outcome.steps) {
     if (!request.dry_run) {
-      report.lines.push_back(promotion_write_line(step.write, request.ns));
+      report.lines.push_back(promotion_write_line(step.write, request));
     }
   }
   const bool has_succeeded = report.outcome.errors.empty() && !request.dry_run;

@@ -10,36 +10,13 @@
 #include "core/controllers/binding/namespace_and_auth_works.hpp"
 #include "core/helper/find_binding.hpp"
 #include "core/helper/hints.hpp"
-#include "core/helper/object_edit.hpp"
-#include "core/helper/served_type.hpp"
-#include "core/interpreter/kind_interpreter.hpp"
 #include "core/operations/promote/resource_template.hpp"
 #include "core/overrides/overrides.hpp"
 #include "kubeio/base/text.hpp"
-#include "kubeio/meta/resource_names.hpp"
 #include "kubeio/meta/selector.hpp"
 
 namespace core {
 namespace {
-
-std::optional<Object> autoscaler_of(Survey& survey, const PromotedObject& object) {
-  const ResourceType& type = object.type;
-  const bool may_scale = type.group() == "apps" || type.kind == "ReplicationController" ||
-                         !is_built_in(type.api_version);
-  const auto autoscalers =
-      kubeio::find_resource(survey.member_apis, "horizontalpodautoscalers.autoscaling");
-  if (!may_scale || !type.namespaced || !autoscalers) {
-    return std::nullopt;
-  }
-  for (const Object& autoscaler :
-       survey.list(survey.promotion.member, {autoscalers->type, object.live.ns()})) {
-    if (autoscaler.text("spec.scaleTargetRef.kind") == type.kind &&
-        autoscaler.text("spec.scaleTargetRef.name") == object.live.name()) {
-      return autoscaler;
-    }
-  }
-  return std::nullopt;
-}
 
 std::vector<std::string> other_destinations(const Object& binding, const std::string& member) {
   return target_names(read_binding(binding).destinations(), {{member}});
@@ -67,7 +44,7 @@ void check_overrides(Survey& survey, const PromotedObject& object) {
                 applied ? fmt::format("an override policy ({}) would change it on the member",
                                       kubeio::first_few(names))
                         : "an override policy would fail on it: " + applied.error().cause,
-                "exclude the object from that policy, or first make the change on the member");
+                "make that policy skip the object, or first make the change on the member");
 }
 
 bool lists_dependency(const Object& parent, const Object& object) {
@@ -130,70 +107,101 @@ void check_node_ports(Survey& survey, const PromotedObject& object) {
   }
 }
 
-/// Why the stored template is not this member's to take, or an empty string.
+Hint inspect_template(const PromotedObject& object) {
+  return "look at that template: " +
+         hints::kubectl(k_control_plane.cluster, "get", object.ref(), {"-o", "yaml"});
+}
+
+/// How the member can come to share another member's template.
+Hint share_template(const PromotedObject& object, const std::string& member) {
+  const auto policy = claiming_policy(*object.stored);
+  if (!policy) {
+    return inspect_template(object);
+  }
+  return fmt::format(
+             "add {0} to the placement of the template's policy, which then overwrites on {0} "
+             "every object that it selects: ",
+             member) +
+         hints::kubectl(k_control_plane.cluster, "edit", *policy);
+}
+
+/// Why the stored template is another member's, or an empty string.
 std::string why_template_is_taken(Survey& survey, const Object& stored) {
   const std::string& member = survey.cluster.name;
   const std::string& origin = stored.annotation(k_promoted_from_annotation);
   const auto found = survey.known(find_binding(survey.view, template_ref(stored), ReadMode::once));
   const auto others = found && found->object ? other_destinations(*found->object, member)
                                              : std::vector<std::string>();
-  if (stored.is_terminating()) {
-    return "is being deleted";
-  }
-  if (is_kind(stored, kinds::k_namespace) && is_auto_propagated(stored)) {
-    return "is propagated to every member; the objects in the namespace can be promoted as it is";
-  }
   if (!others.empty()) {
     return "is propagated to " + kubeio::first_few(others);
   }
   return origin.empty() || origin == member ? "" : "was promoted from " + origin;
 }
 
-}  // namespace
-
-void protect_autoscaling(Survey& survey, PromotedObject& object) {
-  const auto autoscaler = autoscaler_of(survey, object);
-  if (!autoscaler) {
-    return;
-  }
-  if (object.type == kinds::k_deployment) {
-    Json json = object.resource_template.json();
-    set_label(json, k_retain_replicas_label, "true");
-    object.resource_template = Object(std::move(json));
-    return;
-  }
-  const auto interpreter =
-      survey.known(interpreter_for(survey.view, object.type.api_version, object.type.kind));
-  if (interpreter && !kubeio::contains(interpreter->scripts, scripts::k_retain)) {
-    survey.refuse(object.ref(),
-                  fmt::format("HorizontalPodAutoscaler {} scales it, and Karmada would revert "
-                              "each change of its replicas",
-                              autoscaler->name()),
-                  "create a ResourceInterpreterCustomization whose retention script keeps the "
-                  "replicas of a " +
-                      object.type.kind);
-  }
+/// The template as the overrides would send it to the member.
+Object as_overridden(Survey& survey, const Object& stored) {
+  const auto policies = survey.known(read_overrides(survey.view, stored.ns()));
+  Json json = stored.json();
+  return policies && apply_overrides(json, *policies, survey.cluster) ? Object(json) : stored;
 }
 
-void check_stored_template(Survey& survey, const PromotedObject& object) {
+void refuse_for_template(Survey& survey, const PromotedObject& object, const std::string& state,
+                         Hint next) {
+  survey.refuse(object.ref(),
+                "the control plane already has a template of this name, which " + state,
+                std::move(next));
+}
+
+}  // namespace
+
+bool check_stored_template(Survey& survey, const PromotedObject& object) {
+  if (!object.stored) {
+    return true;
+  }
+  const Object& stored = *object.stored;
+  const std::string& member = survey.cluster.name;
+  const std::string taken = why_template_is_taken(survey, stored);
+  const auto paths = template_differences(object.resource_template,
+                                          taken.empty() ? stored : as_overridden(survey, stored));
+  const std::string differs = "differs in " + kubeio::first_few(paths);
+  if (stored.is_terminating()) {
+    refuse_for_template(survey, object, "is being deleted", inspect_template(object));
+  } else if (is_kind(stored, kinds::k_namespace) && is_auto_propagated(stored)) {
+    refuse_for_template(survey, object, "is propagated to every member",
+                        "promote the objects in the namespace, which need no other Namespace");
+  } else if (!taken.empty() && paths.empty()) {
+    refuse_for_template(survey, object, taken + " and would not change the object",
+                        share_template(object, member));
+  } else if (!taken.empty()) {
+    refuse_for_template(survey, object, taken + " and " + differs,
+                        "keep these fields with an OverridePolicy for " + member + ", and then " +
+                            share_template(object, member));
+  } else if (paths.empty()) {
+    return true;
+  } else if (stored.annotation(k_promoted_from_annotation) == member && !has_claim(stored) &&
+             object.type.namespaced) {
+    survey.refusals.push_back(
+        {ErrorKind::refused, k_control_plane.cluster, describe(object.ref()),
+         fmt::format("this template is from an earlier promotion, and the object on {} now {}",
+                     member, differs),
+         "delete that template, which no policy has claimed: " +
+             hints::kubectl(k_control_plane.cluster, "delete", object.ref())});
+  } else {
+    refuse_for_template(survey, object, differs, inspect_template(object));
+  }
+  return false;
+}
+
+void check_conflict_resolution(Survey& survey, const PromotedObject& object) {
   if (!object.stored) {
     return;
   }
-  const Object& stored = *object.stored;
-  const std::string start = "the control plane already has a template of this name, which ";
-  const Hint inspect = "look at that template: " +
-                       hints::kubectl(k_control_plane.cluster, "get", object.ref(), {"-o", "yaml"});
-  const std::string& resolution = stored.annotation(k_conflict_annotation);
+  const std::string& resolution = object.stored->annotation(k_conflict_annotation);
   const bool policy_aborts =
       object.policy && object.policy->text("spec.conflictResolution") != "Overwrite";
-  if (const std::string why = why_template_is_taken(survey, stored); !why.empty()) {
-    survey.refuse(object.ref(), start + why, inspect);
-  } else if (const auto paths = template_differences(object.resource_template, stored);
-             !paths.empty()) {
-    survey.refuse(object.ref(), start + "differs in " + kubeio::first_few(paths), inspect);
-  } else if (resolution == "abort" || (resolution != "overwrite" && policy_aborts)) {
-    survey.refuse(
-        object.ref(), start + "is the same, but may not take over an existing object",
+  if (resolution == "abort" || (resolution != "overwrite" && policy_aborts)) {
+    refuse_for_template(
+        survey, object, "is the same, but may not take over an existing object",
         "allow that: " +
             hints::kubectl(k_control_plane.cluster, "annotate", object.ref(),
                            {"--overwrite", std::string(k_conflict_annotation) + "=overwrite"}));

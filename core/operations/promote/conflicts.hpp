@@ -6,13 +6,12 @@
 // another member. policies.hpp covers the propagation policies.
 namespace core {
 
-/// Labels the template of an autoscaled Deployment so that the member keeps its replicas. Refuses
-/// an autoscaled object of another kind, unless a customization has a `Retain` script for the kind.
-void protect_autoscaling(Survey& survey, PromotedObject& object);
+/// Refuses the object, and returns false, if the control plane has a template of its name that
+/// differs or is another member's.
+[[nodiscard]] bool check_stored_template(Survey& survey, const PromotedObject& object);
 
-/// Refuses the object if the control plane has a template that differs, is another member's or
-/// cannot take the object over. `choose_policy` must have run.
-void check_stored_template(Survey& survey, const PromotedObject& object);
+/// Refuses the object if its stored template may not take it over. `choose_policy` must have run.
+void check_conflict_resolution(Survey& survey, const PromotedObject& object);
 
 /// Refuses the object if an override would change it, a workload on another member depends on its
 /// name, or another template has one of its nodePorts.

@@ -11,7 +11,7 @@
 #include "core/membership/agent_objects.hpp"
 #include "core/membership/credentials.hpp"
 #include "core/membership/ownership.hpp"
-#include "core/removal/jobs.hpp"
+#include "core/operations/promote/autoscaling.hpp"
 #include "kubeio/base/scan.hpp"
 #include "kubeio/base/text.hpp"
 
@@ -116,7 +116,7 @@ bool serves_attachment(Survey& survey, const ResourceType& type, const Object& l
 }
 
 /// The reason for a built-in object that a user has made, and that is still unsafe to promote.
-std::string why_unsafe(const ResourceType& type, const Object& live, bool is_named) {
+std::string why_unsafe(const ResourceType& type, const Object& live) {
   if (kubeio::contains({"admissionregistration.k8s.io", "apiregistration.k8s.io",
                         "flowcontrol.apiserver.k8s.io"},
                        type.group())) {
@@ -135,9 +135,20 @@ std::string why_unsafe(const ResourceType& type, const Object& live, bool is_nam
   if (type == kinds::k_pod && kubeio::has(live.json(), "spec.ephemeralContainers")) {
     return "it has ephemeral containers, which a template cannot have";
   }
-  if (!is_named && (type == kinds::k_pod || removal::is_finished_job(live))) {
-    return fmt::format("a {} is promoted only by its name",
-                       type == kinds::k_pod ? "Pod" : "finished Job");
+  return "";
+}
+
+/// The reason for a built-in object that is too risky to promote unless the user names it.
+std::string why_only_by_name(const ResourceType& type, const Object& live) {
+  if (type == kinds::k_pod || type == kinds::k_job) {
+    return "Karmada would run it again if the member deleted it";
+  }
+  const auto subjects = items_at(live.json(), "subjects");
+  const bool has_users = std::any_of(subjects.begin(), subjects.end(), [](const Json* subject) {
+    return text_at(*subject, "kind") != kinds::k_service_account.kind;
+  });
+  if (type == kinds::k_cluster_role_binding || (type == kinds::k_role_binding && has_users)) {
+    return "its template would grant the role on the control plane too";
   }
   return "";
 }
@@ -145,7 +156,7 @@ std::string why_unsafe(const ResourceType& type, const Object& live, bool is_nam
 }  // namespace
 
 std::optional<SkippedObject> find_exclusion(Survey& survey, const ResourceType& type,
-                                            const Object& live) {
+                                            const Object& live, bool is_named) {
   const auto skipped = [&](std::string reason, bool is_routine) {
     return reason.empty() ? std::optional<SkippedObject>()
                           : SkippedObject{live.ref(type), std::move(reason), is_routine};
@@ -167,12 +178,18 @@ std::optional<SkippedObject> find_exclusion(Survey& survey, const ResourceType& 
   if (serves_attachment(survey, type, live)) {
     return skipped("it belongs to the member's agent or credentials", false);
   }
-  if (!is_built_in(type.api_version)) {
-    return std::nullopt;
+  if (is_built_in(type.api_version)) {
+    if (auto generated = skipped(why_generated(survey, type, live), true)) {
+      return generated;
+    }
+    if (auto unsafe = skipped(why_unsafe(type, live), false)) {
+      return unsafe;
+    }
+    if (const std::string risk = why_only_by_name(type, live); !risk.empty() && !is_named) {
+      return skipped(risk + ", so it is promoted only by its name", false);
+    }
   }
-  const auto generated = skipped(why_generated(survey, type, live), true);
-  return generated ? generated
-                   : skipped(why_unsafe(type, live, survey.request.is_by_name()), false);
+  return skipped(why_autoscaling_is_reverted(survey, type, live), false);
 }
 
 }  // namespace core

@@ -7,8 +7,9 @@
 // writer. A template is also a live object of the control plane's API server.
 namespace core {
 
-/// Why the object cannot be promoted, or nothing if it can.
+/// Why the object cannot be promoted, or nothing if it can. `is_named` says that the user has
+/// given the object's name.
 [[nodiscard]] std::optional<SkippedObject> find_exclusion(Survey& survey, const ResourceType& type,
-                                                          const Object& live);
+                                                          const Object& live, bool is_named);
 
 }  // namespace core

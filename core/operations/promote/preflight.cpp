@@ -1,6 +1,7 @@
 #include "core/operations/promote/preflight.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include <fmt/format.h>
@@ -19,11 +20,13 @@
 #include "core/helper/member_client.hpp"
 #include "core/helper/served_type.hpp"
 #include "core/membership/preflight.hpp"
+#include "core/operations/promote/autoscaling.hpp"
 #include "core/operations/promote/conflicts.hpp"
 #include "core/operations/promote/exclusions.hpp"
 #include "core/operations/promote/policies.hpp"
 #include "core/operations/promote/resource_template.hpp"
 #include "core/operations/promote/selection.hpp"
+#include "core/operations/promote/warnings.hpp"
 
 namespace core {
 namespace {
@@ -38,17 +41,6 @@ std::string identity_of(const TypedObject& found) {
   return resource_key(found.type) + " " + object_key(found.object.ns(), found.object.name());
 }
 
-/// The tool that deploys the object to the member, and would go on changing it there.
-std::string deploying_tool(const Object& live) {
-  if (!live.annotation("argocd.argoproj.io/tracking-id").empty()) {
-    return "Argo CD";
-  }
-  if (!live.label("kustomize.toolkit.fluxcd.io/name").empty()) {
-    return "Flux";
-  }
-  return live.annotation("meta.helm.sh/release-name").empty() ? "" : "Helm";
-}
-
 /// Builds the `Promotion` of a survey.
 class PromotionPlanner {
  public:
@@ -56,7 +48,8 @@ class PromotionPlanner {
       : m_survey(survey), m_request(survey.request), m_promotion(survey.promotion) {}
 
   void plan() {
-    for (const TypedObject& found : select_on_member(m_survey)) {
+    m_excluded = resolve_excluded(m_survey);
+    for (const TypedObject& found : select_on_member(m_survey, m_excluded)) {
       add(found, Role::selected);
     }
     // Dependencies are appended while the loop runs.
@@ -64,16 +57,19 @@ class PromotionPlanner {
       add_dependencies_of(PromotedObject(m_promotion.objects[next++]));
     }
     add_enclosing_namespace();
+    add_promotion_warnings(m_survey);
     const auto& objects = m_promotion.objects;
-    const auto is_to_be_placed = [](const PromotedObject& object) {
-      return !object.was_managed && object.is_propagated();
-    };
-    if (!m_request.only_prints && std::any_of(objects.begin(), objects.end(), is_to_be_placed)) {
+    if (!m_request.only_prints && std::any_of(objects.begin(), objects.end(),
+                                              std::mem_fn(&PromotedObject::awaits_takeover))) {
       check_schedulable(m_survey);
     }
   }
 
  private:
+  [[nodiscard]] bool is_named(Role role) const {
+    return role == Role::selected && m_request.is_by_name();
+  }
+
   /// An object that the user has named is refused, and any other is left out.
   void skip(SkippedObject skipped, Role role) {
     if (role == Role::enclosing_namespace) {
@@ -81,7 +77,7 @@ class PromotionPlanner {
           skipped.ref,
           "the control plane lacks this Namespace, and it cannot be promoted: " + skipped.reason,
           "create the Namespace on the control plane");
-    } else if (role == Role::selected && m_request.is_by_name()) {
+    } else if (is_named(role)) {
       m_survey.refuse(skipped.ref, "it cannot be promoted: " + skipped.reason);
     } else {
       skipped.is_routine = skipped.is_routine && role == Role::selected;
@@ -148,6 +144,10 @@ class PromotionPlanner {
       return;
     }
     PromotedObject object{.type = found.type, .live = found.object, .role = role};
+    if (is_excluded(m_excluded, found.type, found.object.name())) {
+      skip({object.ref(), "--exclude names it"}, role);
+      return;
+    }
     // A controller may copy Karmada's label to the objects that it makes.
     const bool is_labelled = object.live.label(k_managed_label) == "true" &&
                              object.live.meta().owners.empty() && object.type.kind != "Endpoints";
@@ -155,7 +155,7 @@ class PromotionPlanner {
       add_managed(std::move(object));
       return;
     }
-    if (auto exclusion = find_exclusion(m_survey, object.type, object.live)) {
+    if (auto exclusion = find_exclusion(m_survey, object.type, object.live, is_named(role))) {
       skip(std::move(*exclusion), role);
       return;
     }
@@ -164,33 +164,14 @@ class PromotionPlanner {
     }
     object.resource_template = Object(promoted_template(object.live, m_request.cluster));
     object.stored = read_stored(object);
-    protect_autoscaling(m_survey, object);
-    const std::size_t earlier_refusals = m_survey.refusals.size();
-    choose_policy(m_survey, object, may_follow_parent);
-    const std::size_t policy_refusals = m_survey.refusals.size();
-    check_stored_template(m_survey, object);
-    if (auto& refusals = m_survey.refusals; refusals.size() > policy_refusals) {
-      // The stored template is the cause, and its policy is only a consequence.
-      refusals.erase(refusals.begin() + static_cast<std::ptrdiff_t>(earlier_refusals),
-                     refusals.begin() + static_cast<std::ptrdiff_t>(policy_refusals));
+    retain_autoscaled_replicas(m_survey, object);
+    if (check_stored_template(m_survey, object)) {
+      choose_policy(m_survey, object, may_follow_parent);
+      check_conflict_resolution(m_survey, object);
+      check_side_effects(m_survey, object);
     }
-    check_side_effects(m_survey, object);
-    add_warnings(object);
     m_promoted.insert(identity_of(found));
     m_promotion.objects.push_back(std::move(object));
-  }
-
-  void add_warnings(const PromotedObject& object) {
-    if (const std::string tool = deploying_tool(object.live); !tool.empty()) {
-      m_survey.warn(object.ref(), tool + " deploys it, and Karmada will revert what " + tool +
-                                      " changes or deletes on the member");
-    }
-    if (object.type == kinds::k_role_binding || object.type == kinds::k_cluster_role_binding) {
-      m_survey.warn(object.ref(), "its template grants the role on the control plane too");
-    }
-    if (!object.is_propagated()) {
-      m_survey.warn(object.ref(), "no policy selects it, so Karmada does not take it over yet");
-    }
   }
 
   /// With `propagateDeps`, Karmada sends every template that a workload needs to the member, also
@@ -272,6 +253,7 @@ class PromotionPlanner {
   Survey& m_survey;
   const PromoteRequest& m_request;
   Promotion& m_promotion;
+  std::vector<ObjectRef> m_excluded;
   std::set<std::string> m_seen;
   std::set<std::string> m_promoted;
   std::set<std::string> m_listed_types;

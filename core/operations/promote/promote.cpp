@@ -49,12 +49,20 @@ Step create_template_step(const PromotedObject& object, const std::string& membe
                        "it is promoted from " + member);
 }
 
+bool binds_new_role(const PromotionBatch& batch, const PromotedObject& object) {
+  const ObjectRef role{kinds::k_role, object.live.ns(), object.live.text("roleRef.name")};
+  return object.type == kinds::k_role_binding &&
+         std::any_of(batch.templates.begin(), batch.templates.end(),
+                     [&](const PromotedObject& other) { return other.ref() == role; });
+}
+
 /// The control plane's admission may change a template, and an older API server drops the fields
 /// that it does not know. Either change could restart the member's Pods.
 Plan try_templates(View& view, PromotionBatch& batch, const std::string& member) {
   Plan plan;
   for (const PromotedObject& object : batch.templates) {
-    if (batch.accepted.contains(describe(object.ref()))) {
+    // Unless the user may bind every role, the dry run of a RoleBinding fails without its Role.
+    if (batch.accepted.contains(describe(object.ref())) || binds_new_role(batch, object)) {
       continue;
     }
     const auto last = view.last_write_result(k_control_plane, object.ref());
@@ -155,6 +163,16 @@ void add_batch_phases(std::vector<Phase>& phases, const PromoteRequest& request,
   add(policies, batch->is_contested, write_policies);
   add("Letting Karmada see the policy", batch->is_contested && !request.dry_run,
       [](View& view, const PromotionBatch&, const std::string&) { return await_detector(view); });
+  if (!of_namespaces && !request.dry_run &&
+      !(batch->templates.empty() && batch->policies.empty())) {
+    phases.push_back(
+        {.title = "Checking that the objects are unchanged on " + request.cluster,
+         .reconcile = [request,
+                       &promotion](View& view) { return check_unedited(view, request, promotion); },
+         .limit = k_promotion_phase_limit,
+         .timeout_kind = ErrorKind::failed,
+         .reread = true});
+  }
   add("Creating " + templates, !batch->templates.empty(), create_templates);
   add(policies, !batch->is_contested && !batch->policies.empty(), write_policies);
 }

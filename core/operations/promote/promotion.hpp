@@ -20,6 +20,7 @@ struct PromoteRequest {
   std::vector<std::string> kinds;  ///< As the user typed them. Empty means every namespaced kind.
   std::vector<std::string> names;  ///< Empty means every object that `selector` matches.
   std::string selector;
+  std::vector<std::string> excluded;  ///< Each is `KIND` or `KIND/NAME`.
   bool with_dependencies = false;
   bool creates_policy = true;
   std::string policy_name;
@@ -54,6 +55,7 @@ struct PromotedObject {
 
   [[nodiscard]] ObjectRef ref() const { return live.ref(type); }
   [[nodiscard]] bool is_propagated() const { return policy.has_value() || follows_parent; }
+  [[nodiscard]] bool awaits_takeover() const { return !was_managed && is_propagated(); }
   /// A template that did not come from `member` has a source of its own, and is not printed.
   [[nodiscard]] bool is_printed(const std::string& member) const {
     return !was_managed || (stored && stored->annotation(k_promoted_from_annotation) == member);

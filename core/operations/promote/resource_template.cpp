@@ -22,10 +22,12 @@ namespace core {
 namespace {
 
 /// The starts of the label and annotation keys that describe an object in one cluster only.
+/// Those in which a tool records what it applied hold a copy of the object, even of a Secret.
 constexpr auto k_assigned_keys = std::to_array<std::string_view>({
     "argocd.argoproj.io/tracking-id",
     "autoscaling.alpha.kubernetes.io/conditions",
     "autoscaling.alpha.kubernetes.io/current-metrics",
+    "banzaicloud.com/last-applied",
     "batch.kubernetes.io/job-tracking",
     "cloud.google.com/neg-status",
     "cni.projectcalico.org/containerID",
@@ -33,11 +35,13 @@ constexpr auto k_assigned_keys = std::to_array<std::string_view>({
     "deprecated.daemonset.template.generation",
     "field.cattle.io/publicEndpoints",
     "ingress.kubernetes.io/backends",
+    "kapp.k14s.io/original",
     "kubectl.kubernetes.io/last-applied-configuration",
     "kubernetes.io/metadata.name",
     "kustomize.toolkit.fluxcd.io/name",
     "metallb.io/ip-allocated-from-pool",
     "metallb.universe.tf/ip-allocated-from-pool",
+    "objectset.rio.cattle.io/",
     "openshift.io/sa.scc.",
     "pv.kubernetes.io/",
     "volume.beta.kubernetes.io/storage-provisioner",

@@ -1,11 +1,17 @@
 #pragma once
 
 #include "core/api/cluster.hpp"
+#include "core/api/kinds.hpp"
 #include "core/engine/cache/view.hpp"
 #include "core/operations/promote/promotion.hpp"
 
 // The state of one reconcile of `promote`'s preflight, which the checks in this folder share.
 namespace core {
+
+/// The type as `--exclude` takes it.
+[[nodiscard]] inline std::string kind_argument(const ResourceType& type) {
+  return type.group().empty() ? type.plural : type.plural + "." + type.group();
+}
 
 /// A read that is pending or has failed gives an empty result here, and unsettles `reads`. The
 /// checks then go on, so that their reads are sent together. `refusals` and `promotion` mean
@@ -36,6 +42,10 @@ struct Survey {
   }
 
   void refuse(const ObjectRef& ref, std::string cause, Hint next = {}) {
+    if (!request.is_by_name() && ref.type != kinds::k_namespace) {
+      next = "leave it out with --exclude " + kind_argument(ref.type) + "/" + ref.name +
+             (next.empty() ? Hint() : ", or " + next);
+    }
     refusals.push_back(
         {ErrorKind::refused, request.cluster, describe(ref), std::move(cause), std::move(next)});
   }

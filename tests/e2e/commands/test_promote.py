@@ -2,15 +2,17 @@
 
 import base64
 import json
+import re
 
 import pytest
 
 from harness import condition, consistently, eventually
-from harness.lifecycle import deployment, files, plain
+from harness.lifecycle import account_token, deployment, files, plain, write_kubeconfig
 from harness.propagation import POLICIES, adding, copy_of, definition, on, override, place, targets
 from harness.workloads import await_namespace, await_settled
 
 MANAGED = "karmada.io/managed"
+RBAC = "rbac.authorization.k8s.io/v1"
 PASSWORD = base64.b64encode(b"correct horse battery").decode()
 
 
@@ -56,6 +58,20 @@ def job(name, **more):
     template = deployment(name, "shop")["spec"]["template"]
     spec = {"template": {"spec": template["spec"] | {"restartPolicy": "Never"}}, **more}
     return plain("Job", name, "shop", apiVersion="batch/v1", spec=spec)
+
+
+def grant(name, kind):
+    """Returns a RoleBinding of the Role `reader` to a subject of that kind."""
+    subject = {"kind": kind, "name": name}
+    role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "reader"}
+    return plain("RoleBinding", name, "shop", apiVersion=RBAC, subjects=[subject], roleRef=role)
+
+
+def customize(hub, api_version, kind, **scripts):
+    spec = {"target": {"apiVersion": api_version, "kind": kind}}
+    spec["customizations"] = {name: {"luaScript": text} for name, text in scripts.items()}
+    version = "config.karmada.io/v1alpha1"
+    hub.apply(plain("ResourceInterpreterCustomization", "own", apiVersion=version, spec=spec))
 
 
 def application(member):
@@ -111,6 +127,8 @@ def test_a_namespace_is_taken_over_in_place(promote, hub, member1, member2):
     objects = application(member1)
     token = plain("Secret", "token", "shop", type="kubernetes.io/service-account-token")
     token["metadata"]["annotations"] = {"kubernetes.io/service-account.name": "web"}
+    copied = {"annotations": {"kapp.k14s.io/original": PASSWORD}}
+    member1.patch("Secret", "login", {"metadata": copied}, "shop")
     member1.apply(token, plain("Secret", "release", "shop", type="helm.sh/release.v1"))
     before = running(member1, objects)
 
@@ -129,6 +147,7 @@ def test_a_namespace_is_taken_over_in_place(promote, hub, member1, member2):
     assert results(done)["PersistentVolumeClaim d-db-0"] == "skipped"
     consistently(lambda: running(member1, objects) == before, 2)
     assert not member2.get("Namespace", "shop")
+    assert "add that member to ClusterPropagationPolicy shop-" in done.stderr
     assert promote("--all", "-o", "json").ok().json()["steps"] == []
 
     # The member's autoscaler keeps the replicas, and a change of the template arrives.
@@ -139,7 +158,9 @@ def test_a_namespace_is_taken_over_in_place(promote, hub, member1, member2):
 
     # A later object joins the same policy.
     member1.create(config("late"))
-    assert "(shop/promoted-from-member1) is updated" in promote("--all").ok().stdout
+    lines = promote("--all").ok().stdout
+    assert "ResourceTemplate ConfigMap (shop/late) is created" in lines
+    assert "(shop/promoted-from-member1) is updated" in lines
 
     # The templates work on a second member.
     both = {"spec": {"placement": on("member1", "member2")}}
@@ -150,6 +171,7 @@ def test_a_namespace_is_taken_over_in_place(promote, hub, member1, member2):
     await_settled(member2, *objects)
 
 
+@pytest.mark.long
 def test_the_printed_manifests_have_the_same_effect(promote, hub, member1):
     objects = application(member1)
     before = running(member1, objects)
@@ -166,6 +188,7 @@ def test_the_printed_manifests_have_the_same_effect(promote, hub, member1):
     assert again.count("\n---\n") == printed.stdout.count("\n---\n")
 
 
+@pytest.mark.long
 def test_dependencies_and_deleting_the_templates(promote, hub, member1):
     web, other = using("web", "web", "kube-root-ca.crt"), config("other")
     member1.apply(config("web", colour="blue"), other, web)
@@ -190,6 +213,7 @@ def test_dependencies_and_deleting_the_templates(promote, hub, member1):
     assert running(member1, [web, config("web")]) == before
 
 
+@pytest.mark.long
 def test_a_job_does_not_run_again_and_a_pod_stays(promote, member1):
     once, expiring = job("once"), job("expiring", ttlSecondsAfterFinished=3600)
     pod = plain("Pod", "bare", "shop", spec=deployment("bare", "")["spec"]["template"]["spec"])
@@ -198,6 +222,7 @@ def test_a_job_does_not_run_again_and_a_pod_stays(promote, member1):
     eventually(lambda: copy_of(member1, pod)["status"]["phase"] == "Running")
     before = running(member1, [once])
     promote("job", "expiring").expect(3, "ttlSecondsAfterFinished")
+    member1.create(job("unfinished", suspend=True))
     promote("jobs,pods", "--all").expect(1, "nothing that was selected can be promoted")
     assert "uid" not in promote("job", "once", "-o", "yaml").ok().stdout
     assert "nodeName" not in promote("pod", "bare", "-o", "yaml").ok().stdout
@@ -280,6 +305,7 @@ def test_existing_templates_and_policies_never_reach_the_object(promote, hub, me
         assert is_managed(member1, config(name)) == (name == "contested")
 
 
+@pytest.mark.long
 def test_a_custom_resource_of_a_pull_member(fleet, hub, member1, musterctl):
     crd = definition("example.io/v1", "Widget")
     widget = plain("Widget", "blue", "default", apiVersion="example.io/v1", spec={"uses": "paint"})
@@ -289,10 +315,7 @@ def test_a_custom_resource_of_a_pull_member(fleet, hub, member1, musterctl):
     script = """function GetDependencies(o)
       return {{apiVersion = "v1", kind = "ConfigMap", namespace = "default", name = o.spec.uses}}
     end"""
-    spec = {"target": {"apiVersion": "example.io/v1", "kind": "Widget"}}
-    spec["customizations"] = {"dependencyInterpretation": {"luaScript": script}}
-    version = "config.karmada.io/v1alpha1"
-    hub.create(plain("ResourceInterpreterCustomization", "widget", apiVersion=version, spec=spec))
+    customize(hub, "example.io/v1", "Widget", dependencyInterpretation=script)
 
     def promote(*args):
         return musterctl("promote", *args, "-C", "member1", *files(hub, member1))
@@ -306,6 +329,7 @@ def test_a_custom_resource_of_a_pull_member(fleet, hub, member1, musterctl):
     assert is_managed(member1, widget) and is_managed(member1, paint)
 
 
+@pytest.mark.long
 def test_a_template_that_the_control_plane_cannot_hold_is_not_created(promote, hub, member1):
     spec = {"type": "NodePort", "ports": [{"port": 80, "nodePort": 30123}]}
     hub.create(plain("Service", "earlier", "default", spec=spec))
@@ -321,6 +345,102 @@ def test_a_template_that_the_control_plane_cannot_hold_is_not_created(promote, h
     hub.resource("Gadget")
     promote("gadget", "red").expect(1, "but change spec.size")
     assert not copy_of(hub, gadget) and not hub.list("PropagationPolicy", "shop")
+
+
+def test_a_namespace_is_promoted_without_what_is_unsafe_or_excluded(promote, hub, member1):
+    db, secret = stateful_set("db"), plain("Secret", "login", "shop")
+    reader = plain("Role", "reader", "shop", apiVersion=RBAC)
+    member1.apply(db, autoscaler(db), secret, using("web", "taken"), config("taken", colour="blue"))
+    member1.apply(reader, grant("web", "ServiceAccount"), grant("developers", "Group"))
+    hub.apply(plain("Namespace", "shop"), config("taken", colour="red"))
+
+    promote("--all").expect(3, "leave it out with --exclude configmaps/taken")
+    promote("--all", "--exclude", "cm/takne").expect(1, "check the name in --exclude")
+    promote("--all", "--exclude", "nonsense").expect(2, "serves no kind")
+    promote("deploy", "web", "-d", "--exclude", "cm").expect(3, "depends on ConfigMap shop/taken")
+    rest = ("--all", "--exclude", "configmaps/taken,secrets", "-o", "json")
+    found = results(promote(*rest).ok())
+    assert {key for key, result in found.items() if result != "skipped"} == {
+        *("Deployment web", "HorizontalPodAutoscaler db", "Role reader", "RoleBinding web")
+    }
+    assert not copy_of(hub, secret) and not copy_of(hub, grant("developers", "Group"))
+    assert copy_of(member1, config("taken"))["data"] == {"colour": "blue"}
+
+    customize(hub, "apps/v1", "StatefulSet", retention="function Retain(d, o) return d end")
+    promote("sts", "db").expect(3, "HorizontalPodAutoscaler db scales it")
+    script = "function Retain(d, o) d.spec.replicas = o.spec.replicas return d end"
+    customize(hub, "apps/v1", "StatefulSet", retention=script)
+    assert results(promote(*rest).ok())["StatefulSet db"] == "promoted"
+    assert "grants the role on the control plane" in promote("rolebinding/developers").ok().stderr
+
+
+@pytest.mark.long
+def test_a_second_member_is_told_how_to_share_the_templates(promote, hub, member1, member2):
+    member1.apply(config("web", colour="blue"))
+    member2.apply(plain("Namespace", "shop"), config("web", colour="red"))
+    promote("--all").ok()
+    edit = ("add member2 to the placement", "promoted-from-member1")
+    promote("--all", "-C", "member2").expect(3, "differs in data.colour", "OverridePolicy", *edit)
+    keep = [{"path": "/data/colour", "operator": "replace", "value": "red"}]
+    override(hub, "member2", config("web"), plaintext=keep)
+    promote("--all", "-C", "member2").expect(3, "would not change the object", *edit)
+
+    both = {"spec": {"placement": on("member1", "member2")}}
+    hub.patch("PropagationPolicy", "promoted-from-member1", both, "shop")
+    eventually(lambda: is_managed(member2, config("web")))
+    assert copy_of(member2, config("web"))["data"] == {"colour": "red"}
+    assert "already managed" in promote("--all", "-C", "member2").ok().stdout
+
+
+@pytest.mark.long
+def test_an_edit_on_the_member_is_not_reverted_silently(promote, fleet, hub, member1, musterctl):
+    member1.apply(config("web", colour="blue"))
+    promote("cm", "web", "--auto-create-policy=false").ok()
+    member1.patch("ConfigMap", "web", {"data": {"colour": "red"}}, "shop")
+    promote("cm", "web").expect(3, "from an earlier promotion", "delete that template")
+    hub.delete("ConfigMap", "web", "shop")
+
+    fleet.stop("core")
+    waiting = musterctl.start("promote", "cm", "web", "-n", "shop", "-C", "member1", *files(hub))
+    waiting.wait_for("Waiting for Karmada")
+    member1.patch("ConfigMap", "web", {"data": {"colour": "green"}}, "shop")
+    waiting.wait().expect(1, "Karmada reverts data.colour", "make the same change")
+
+
+@pytest.mark.long
+def test_the_documented_permissions_are_enough(promote, hub, member1, tmp_path):
+    rule = {"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get"]}
+    reader = plain("Role", "reader", "shop", apiVersion=RBAC, rules=[rule])
+    objects = [config("web"), reader, grant("web", "ServiceAccount")]
+    member1.apply(*objects)
+    hub.create(plain("Namespace", "shop"))
+    ours, theirs = (
+        write_kubeconfig(tmp_path / api.name, api, {"token": account_token(api, "promoter")})
+        for api in (hub, member1)
+    )
+
+    def allow(api, name, verbs, resources, *scope):
+        api.kubectl("create", "clusterrole", name, "--verb", verbs, "--resource", resources).ok()
+        subject = (f"--clusterrole={name}", "--serviceaccount=default:promoter", *scope)
+        api.kubectl("create", "rolebinding" if scope else "clusterrolebinding", name, *subject).ok()
+
+    groups, kinds = ("cluster", "policy", "work", "config"), "configmaps,roles,rolebindings"
+    allow(hub, "karmada", "get,list,watch", ",".join(f"*.{g}.karmada.io" for g in groups))
+    allow(hub, "namespaces", "get", "namespaces")
+    allow(hub, "kinds", "get,list,watch,create", kinds, "-n", "shop")
+    allow(member1, "kinds", "get,list,watch", kinds, "-n", "shop")
+    allow(member1, "namespaces", "get", "namespaces")
+    args = ("--all", "--kubeconfig", ours, "--cluster-kubeconfig", theirs)
+    args += (
+        "--exclude",
+        eventually(lambda: re.search(r"--exclude (\S+)", promote(*args).stderr))[1],
+    )
+    eventually(lambda: "permission to create propagationpolicies in shop" in promote(*args).stderr)
+    assert not copy_of(hub, config("web"))
+    allow(hub, "policies", "create,patch", "propagationpolicies", "-n", "shop")
+    eventually(lambda: "lack permission" not in promote(*args, "--dry-run").stderr)
+    promote(*args).ok()
+    assert all(is_managed(member1, obj) for obj in objects)
 
 
 def test_exit_0_means_that_karmada_has_taken_over(promote, fleet, member1):
@@ -346,6 +466,7 @@ def test_exit_0_means_that_karmada_has_taken_over(promote, fleet, member1):
         ("--all -C m", "needs the namespace"),
         ("--selector= -C m", "is empty"),
         ("cm ../secrets/x -C m", "not the name of an object"),
+        ("--all -n shop -C m --exclude cm/", "neither KIND nor KIND/NAME"),
         ("cm web -C m --policy-name Web", "not a valid name"),
         ("secret web -C m -o yaml --dry-run", "writes nothing by itself"),
     ],
