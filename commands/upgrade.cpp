@@ -72,9 +72,10 @@ Result<MemberContexts> load_upgrade_contexts(const Context& context,
   }
   const std::string& name = *names.begin();
   const auto member = has_context ? load_member(context, name) : load_member_by_name(context, name);
-  if (member) {
-    set_member_for_hints(context, name, *member);
+  if (!member) {
+    return fail(member.error());
   }
+  set_member_for_hints(context, name, *member);
   return MemberContexts{{name, member}};
 }
 
@@ -88,10 +89,8 @@ Result<std::vector<core::MemberUpgrade>> read_member_upgrades(Context& context) 
   for (const std::string& name : *names) {
     members.push_back({.name = name, .is_named = !context.args.positional.empty()});
     if (const auto found = contexts->find(name); found != contexts->end()) {
-      if (!found->second) {
-        return fail(found->second.error());
-      }
-      members.back().kubeconfig = found->second->connection;
+      members.back().kubeconfig =
+          found->second.map([](const kubeio::KubeContext& own) { return own.connection; });
     }
   }
   return members;

@@ -6,6 +6,7 @@
 #include "commands/util/parallel.hpp"
 #include "core/membership/agent_report.hpp"
 #include "core/operations/upgrade/find_agent.hpp"
+#include "core/operations/upgrade/record.hpp"
 #include "core/overrides/image.hpp"
 
 namespace commands {
@@ -21,18 +22,21 @@ constexpr kubeio::Duration k_details_timeout = 4s;
 /// Each member adds this to the timeout, for the time that its requests queue behind the others.
 constexpr kubeio::Duration k_details_timeout_per_member = 20ms;
 
-/// The image's tag or the start of its digest, and whether that image is not simply running.
-std::string deployed_version(const core::Agent& agent) {
+/// The image's tag or the start of its digest, with a suffix unless the agent simply runs it.
+std::string deployed_version(const Cluster& cluster, const core::Agent& agent) {
   constexpr std::size_t k_shown_digest = 19;  // "sha256:" and 12 digits.
   const core::Image image = core::parse_image(core::agent_image(agent));
-  std::string version = !image.tag.empty()     ? image.tag
-                        : image.digest.empty() ? "latest"
-                                               : image.digest.substr(0, k_shown_digest);
-  std::replace(version.begin(), version.end(), ' ', '_');
+  const std::string version = !image.tag.empty()     ? image.tag
+                              : image.digest.empty() ? "latest"
+                                                     : image.digest.substr(0, k_shown_digest);
   if (core::is_agent_stopped(agent)) {
     return version + ",stopped";
   }
-  return core::is_rollout_complete(agent) ? version : version + ",unavailable";
+  if (!core::is_rollout_complete(agent)) {
+    return version + ",unavailable";
+  }
+  const auto record = core::read_upgrade_record(cluster.object, agent);
+  return record && record->has_tried(core::agent_image(agent)) ? version + ",unverified" : version;
 }
 
 void read_stored_details(const Cluster& cluster, const core::MemberCredentials& credentials,
@@ -61,7 +65,10 @@ std::optional<core::AgentReport> agent_report_of(View& view, const Cluster& clus
   const auto leases =
       view.list(core::k_control_plane, {core::kinds::k_lease, core::k_cluster_namespace},
                 core::ReadMode::once);
-  for (const kubeio::Object& lease : leases.is_present() ? *leases : core::Objects()) {
+  if (!leases.is_present()) {
+    return std::nullopt;
+  }
+  for (const kubeio::Object& lease : *leases) {
     if (lease.name() == cluster.name) {
       return core::read_agent_report(lease);
     }
@@ -87,9 +94,12 @@ void read_agent_details(View& view, const Cluster& cluster, const core::Credenti
                          ? core::find_agent(view, ignored, cluster, *member, sources.control_plane)
                          : std::nullopt;
   if (agent) {
-    details.agent_version = deployed_version(*agent);
+    details.agent_version = deployed_version(cluster, *agent);
   } else if (report) {
     details.agent_version = "musterctl/" + report->version;
+  }
+  if (auto& version = details.agent_version) {
+    std::replace(version->begin(), version->end(), ' ', '_');
   }
 }
 

@@ -4,7 +4,6 @@
 
 #include "core/api/binding.hpp"
 #include "core/api/kinds.hpp"
-#include "core/helper/cluster_proxy.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/membership/tls_bootstrap.hpp"
 #include "kubeio/base/text.hpp"
@@ -45,37 +44,10 @@ void read_stored_expiries(View& view, const Cluster& cluster, const ObjectRef& r
   }
 }
 
-Required<Endpoint> endpoint_if_answering(View& view, const Cluster& cluster,
-                                         const Required<Endpoint>& endpoint, Duration timeout) {
-  if (endpoint.is_unknown()) {
-    return endpoint;
-  }
-  const auto system = view.get_within(*endpoint, k_kube_system, timeout);
-  return system.is_unknown() ? system.unknown() : verified_endpoint(view, cluster, endpoint);
-}
-
-Required<Endpoint> endpoint_for_agent_secret(View& view, const Cluster& cluster,
-                                             const CredentialSources& sources) {
-  if (sources.member) {
-    const Endpoint given{cluster.name, "given"};
-    view.connect(given, *sources.member);
-    return endpoint_if_answering(view, cluster, given, sources.timeout);
-  }
-  auto stored =
-      endpoint_if_answering(view, cluster, stored_endpoint(view, cluster), sources.timeout);
-  if (!stored.has_failed() || !cluster.impersonator_secret) {
-    return stored;
-  }
-  const auto proxied = endpoint_if_answering(
-      view, cluster, proxied_or_stored_endpoint(view, sources.control_plane, cluster),
-      sources.timeout);
-  return proxied.has_failed() ? stored : proxied;
-}
-
 void read_agent_expiries(View& view, const Cluster& cluster, const CredentialSources& sources,
                          MemberCredentials& all) {
   const auto control_plane_id = cluster_id(view, k_control_plane);
-  const auto endpoint = endpoint_for_agent_secret(view, cluster, sources);
+  const auto endpoint = reach_member(view, cluster, sources);
   const auto deployments = endpoint.is_present()
                                ? view.list(*endpoint, {kinds::k_deployment}, ReadMode::once)
                                : endpoint.unknown();

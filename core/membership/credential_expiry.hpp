@@ -7,6 +7,7 @@
 
 #include "core/api/cluster.hpp"
 #include "core/membership/agent_objects.hpp"
+#include "core/membership/reach_member.hpp"
 
 // Which credentials an attached member has, and when each one expires. `doctor`, `rotate` and
 // `get clusters -o wide` all read them here.
@@ -43,14 +44,6 @@ struct MemberCredential {
 /// Whether the agent, whose kubeconfig is given, works for this attachment.
 [[nodiscard]] bool is_agent_of(const Agent& agent, const Connection& kubeconfig,
                                const Attachment& attachment, const Connection& control_plane);
-
-struct CredentialSources {
-  Connection control_plane;
-  /// The user's own connection to a pull member. Without one, the agent's Secret is read with the
-  /// credentials that the control plane stores, or else through the cluster proxy.
-  std::optional<Connection> member;
-  Duration timeout = 5s;  ///< How long each way to the member may take to answer.
-};
 
 struct MemberCredentials {
   std::vector<MemberCredential> found;

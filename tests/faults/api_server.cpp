@@ -223,6 +223,9 @@ Result<std::string> ApiServer::fetch_resource(const Connection& connection,
 }
 
 ApiServer::Written ApiServer::write(const User& user, kubeio::Write write) {
+  if (mutate) {
+    mutate(write);
+  }
   auto result = write_to_store(user, write);
   if (on_write) {
     on_write(user, write, result);

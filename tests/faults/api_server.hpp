@@ -57,6 +57,8 @@ class ApiServer {
   const std::string url;
   const kubeio::KeyPair authority;
   core::MemoryServer store;
+  /// A mutating webhook. It is called before each write that reaches `write`.
+  std::function<void(kubeio::Write&)> mutate;
   /// Called after each write that reaches `write`, whether it has succeeded or failed.
   std::function<void(const User&, const kubeio::Write&, const Written&)> on_write;
 

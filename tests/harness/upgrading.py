@@ -4,6 +4,11 @@ from harness.api import Api, Object
 from harness.runner import Result
 
 IMAGE = "example.invalid/karmada-agent"
+# Flags of `register`. `upgrade` waits to see both Leases renewed, so these make it quick.
+QUICK_LEASES = (
+    "--karmada-agent-arg=--cluster-lease-duration=2s",
+    "--karmada-agent-arg=--leader-elect-retry-period=300ms",
+)
 
 
 def to_image(tag: str) -> list[str]:

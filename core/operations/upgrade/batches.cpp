@@ -50,12 +50,16 @@ UpgradeBatch run_for_batch(Driver& driver, const UpgradeBatch& batch, std::size_
   return failed;
 }
 
+bool was_interrupted(const MemberUpgrade* failed) {
+  return failed->outcome.errors.front().kind == ErrorKind::interrupted;
+}
+
 /// Runs jobs that only read, and returns whether all have succeeded.
 bool check_batch(Driver& driver, const UpgradeBatch& batch,
                  const std::function<Job(MemberUpgrade&)>& job_for) {
   const UpgradeBatch failed = run_for_batch(driver, batch, k_upgrade_checks_at_once, job_for);
   for (MemberUpgrade* member : failed) {
-    if (member->outcome.errors.front().kind != ErrorKind::interrupted) {
+    if (!was_interrupted(member)) {
       member->result = UpgradeResult::failed;
     }
   }
@@ -68,9 +72,9 @@ UpgradeBatch take_batch(UpgradeBatch& queue, std::size_t size) {
   const auto resumed = std::count_if(queue.begin(), queue.end(), [](const MemberUpgrade* member) {
     return upgrade_rank(member) == UpgradeRank::has_image_already;
   });
-  const auto end = queue.begin() + (resumed > 0 ? resumed
-                                                : static_cast<std::ptrdiff_t>(
-                                                      std::min(size, queue.size())));
+  const auto end =
+      queue.begin() +
+      (resumed > 0 ? resumed : static_cast<std::ptrdiff_t>(std::min(size, queue.size())));
   UpgradeBatch batch(queue.begin(), end);
   queue.erase(queue.begin(), end);
   return batch;
@@ -101,15 +105,16 @@ void upgrade_members(Driver& driver, const UpgradeRequest& request,
     for (MemberUpgrade* member : failed) {
       explain_unfinished_upgrade(*member);
     }
-    // A GitOps tool may put the old image back minutes after its member has been verified.
-    if (!failed.empty() || !check_batch(driver, revertible, image_kept_job)) {
-      return;
-    }
     for (MemberUpgrade* member : batch) {
       is_image_proven = is_image_proven || member->result == UpgradeResult::upgraded;
-      if (deploying_tool(member->agent.value())) {
+      if (member->outcome.errors.empty() && deploying_tool(member->agent.value())) {
         revertible.push_back(member);
       }
+    }
+    // A GitOps tool may put the old image back minutes after its member has been verified.
+    const bool is_interrupted = std::any_of(failed.begin(), failed.end(), was_interrupted);
+    if (is_interrupted || !check_batch(driver, revertible, image_kept_job) || !failed.empty()) {
+      return;
     }
   }
 }

@@ -1,22 +1,13 @@
 #include "core/operations/upgrade/find_agent.hpp"
 
-#include <algorithm>
-
-#include "core/helper/cluster_proxy.hpp"
 #include "core/helper/hints.hpp"
 #include "core/helper/member_client.hpp"
+#include "core/membership/gitops.hpp"
 #include "core/operations/detach/attribution.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {
-
-Required<Endpoint> verified_within(View& view, const Cluster& cluster,
-                                   const Required<Endpoint>& endpoint, Duration timeout) {
-  const auto answer = endpoint.is_present() ? view.get_within(*endpoint, k_kube_system, timeout)
-                                            : endpoint.unknown();
-  return answer.is_unknown() ? answer.unknown() : verified_endpoint(view, cluster, endpoint);
-}
 
 const Json& agent_container(const Agent& agent) {
   return at(agent.deployment.json(), "spec.template.spec.containers")[agent.container];
@@ -41,29 +32,6 @@ Error no_single_agent(const std::string& name, const std::vector<std::string>& o
 }
 
 }  // namespace
-
-Required<Endpoint> reach_member(View& view, const Cluster& cluster,
-                                const CredentialSources& sources) {
-  if (sources.member) {
-    const Endpoint given{cluster.name, "given"};
-    view.connect(given, *sources.member);
-    return verified_within(view, cluster, given, sources.timeout);
-  }
-  auto stored = verified_within(view, cluster, stored_endpoint(view, cluster), sources.timeout);
-  // The proxy works only with the impersonator's token.
-  if (!stored.has_failed() || !cluster.impersonator_secret) {
-    return stored;
-  }
-  auto proxied = verified_within(
-      view, cluster, proxied_or_stored_endpoint(view, sources.control_plane, cluster),
-      sources.timeout);
-  if (!proxied.has_failed() || proxied.unknown().error.cause == stored.unknown().error.cause) {
-    return proxied;
-  }
-  Unknown both = stored.unknown();
-  both.error.cause += "; through the cluster proxy: " + proxied.unknown().error.cause;
-  return both;
-}
 
 std::optional<Agent> find_agent(View& view, Plan& plan, const Cluster& cluster,
                                 const Endpoint& member, const Connection& control_plane) {
@@ -127,20 +95,11 @@ bool is_rollout_complete(const Agent& agent) {
 
 std::optional<DeployingTool> deploying_tool(const Agent& agent) {
   const Object& deployment = agent.deployment;
-  const auto has = [&](const char* key) {
-    return !deployment.label(key).empty() || !deployment.annotation(key).empty();
-  };
-  const auto managers = deployment.managers();
   // Argo CD and Flux come first, since what they render from a chart has Helm's labels too.
-  if (has("argocd.argoproj.io/tracking-id") || has("argocd.argoproj.io/instance") ||
-      std::any_of(managers.begin(), managers.end(),
-                  [](const std::string& manager) { return manager.starts_with("argocd-"); })) {
-    return DeployingTool{"Argo CD", "at its next sync", "the Application's source"};
+  if (std::string owner = gitops_owner(deployment); !owner.empty()) {
+    return DeployingTool{std::move(owner), "at its next sync", "the manifests that it applies"};
   }
-  if (has("kustomize.toolkit.fluxcd.io/name") || has("helm.toolkit.fluxcd.io/name")) {
-    return DeployingTool{"Flux", "when it next applies its source", "that source"};
-  }
-  if (has("meta.helm.sh/release-name") ||
+  if (!deployment.annotation("meta.helm.sh/release-name").empty() ||
       deployment.label("app.kubernetes.io/managed-by") == "Helm") {
     return DeployingTool{"Helm", "at the release's next upgrade", "the release's values"};
   }

@@ -3,16 +3,11 @@
 #include <optional>
 #include <string>
 
-#include "core/membership/credential_expiry.hpp"
+#include "core/api/cluster.hpp"
+#include "core/membership/agent_objects.hpp"
 
 // Finds a pull member's agent, whichever tool deployed it, and reads its Deployment.
 namespace core {
-
-/// Connects to the member with the user's kubeconfig if there is one. Otherwise it tries the
-/// credentials that the control plane stores, and then the cluster proxy. The endpoint is verified
-/// to be this member.
-[[nodiscard]] Required<Endpoint> reach_member(View& view, const Cluster& cluster,
-                                              const CredentialSources& sources);
 
 /// The one agent on the member that works for this control plane under the Cluster's name. If there
 /// is none or several, the plan gets a failure. The result is certain only if the plan is settled.
@@ -30,7 +25,7 @@ namespace core {
 
 /// A tool that writes the agent's Deployment from a source of its own.
 struct DeployingTool {
-  const char* name;
+  std::string name;
   const char* reverts;  ///< When the tool undoes a change, such as "at its next sync".
   const char* source;   ///< Where the tool takes the image from.
 };

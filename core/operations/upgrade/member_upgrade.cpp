@@ -10,6 +10,7 @@
 #include "core/operations/upgrade/preflight.hpp"
 #include "core/operations/upgrade/record.hpp"
 #include "core/operations/upgrade/verify.hpp"
+#include "kubeio/base/text.hpp"
 
 namespace core {
 namespace {
@@ -87,7 +88,10 @@ class AgentUpgrade {
                                });
     m_member.agent = agent;
     m_member.previous_image = record.previous;
-    m_member.is_unverified = agent_image(*agent) == m_member.image;
+    m_member.unverified.clear();
+    if (record.has_tried(agent_image(*agent))) {
+      m_member.unverified = {agent_image(*agent)};
+    }
     m_member.old_holder =
         lease.is_present() && !may_run_image ? lease->text("spec.holderIdentity") : "";
     return store_upgrade_record(*seen, record);
@@ -96,24 +100,28 @@ class AgentUpgrade {
   [[nodiscard]] Plan set_image(View& view) const {
     Plan plan;
     // Through the cluster proxy, only the answer to the patch shows which image has been admitted.
-    const auto answer = view.last_write_result(m_member.endpoint, m_deployment);
-    const auto admitted =
-        answer && answer->result ? read_agent(answer->result->value_or(Object())) : std::nullopt;
-    if (admitted && agent_image(*admitted) != m_member.image) {
-      m_member.image = agent_image(*admitted);
+    const auto admitted = admitted_image(view, m_member.endpoint, m_deployment);
+    const std::string found = agent_image(m_member.agent.value());
+    if (admitted && *admitted != m_member.image) {
+      m_member.image = *admitted;
+      m_member.unverified = {*admitted};
       plan.notes.push_back(admitted_image_note(m_member));
+    }
+    if (admitted == found) {
+      m_member.old_holder.clear();  // The patch has changed nothing, so no Pod is replaced.
     }
     const auto agent = watch_agent(view, plan, m_member.endpoint, m_deployment);
     if (!agent) {
       return plan;
     }
     if (agent_image(*agent) == m_member.image) {
+      m_member.unverified = {m_member.image};
       return plan.merge(record_admitted_image(view, *agent));
     }
-    if (const auto found = agent_image(m_member.agent.value()); agent_image(*agent) != found) {
+    if (agent_image(*agent) != found) {
       return Plan::failing(image_changed_error(*agent, found));
     }
-    m_member.is_unverified = true;
+    m_member.unverified.insert(m_member.image);
     return Plan::of(set_agent_image(m_member.endpoint, *agent, m_member.image));
   }
 
@@ -142,12 +150,15 @@ class AgentUpgrade {
   }
 
   [[nodiscard]] Plan finish(View& view) const {
-    m_member.is_unverified = false;
+    m_member.unverified.clear();
     m_member.result = is_stopped() ? UpgradeResult::stopped : UpgradeResult::upgraded;
     return remove_upgrade_record(view, m_member.name, m_member.image);
   }
 
   [[nodiscard]] Plan roll_back(View& view) const {
+    // Admission control may change the previous image too.
+    m_member.previous_image =
+        admitted_image(view, m_member.endpoint, m_deployment).value_or(m_member.previous_image);
     // The watch may have gone silent with the member, so this makes a request of its own.
     const auto listed = view.list(m_member.endpoint,
                                   {.type = kinds::k_deployment,
@@ -159,13 +170,14 @@ class AgentUpgrade {
     }
     const auto agent = listed->empty() ? std::nullopt : read_agent(listed->front());
     const std::string current = agent ? agent_image(*agent) : "";
-    if (agent && current == m_member.image) {
+    if (agent && m_member.unverified.contains(current)) {
+      m_member.unverified = {current};
       return current == m_member.previous_image
                  ? Plan()
                  : Plan::of(set_agent_image(m_member.endpoint, *agent, m_member.previous_image));
     }
     // The agent has the previous image again, or an image that someone else has chosen.
-    m_member.is_unverified = false;
+    m_member.unverified.clear();
     m_member.has_previous_image_again = current == m_member.previous_image;
     Plan plan;
     if (m_member.has_previous_image_again && can_verify_rollback()) {
@@ -210,6 +222,8 @@ std::optional<Error> state_after_failure(const MemberUpgrade& member, bool is_in
   Error error{.kind = is_interrupted ? ErrorKind::interrupted : ErrorKind::failed,
               .cluster = member.name};
   const std::string& previous = member.previous_image;
+  const std::string unverified =
+      kubeio::join({member.unverified.begin(), member.unverified.end()}, " or ");
   const bool has_kubeconfig = member.kubeconfig.has_value();
   if (member.result == UpgradeResult::rolled_back) {
     error.cause = fmt::format("the upgrade to {} has failed; the agent is back at {}, and works",
@@ -222,18 +236,18 @@ std::optional<Error> state_after_failure(const MemberUpgrade& member, bool is_in
         "the upgrade to {} has failed; the agent is back at {}, but has not been seen to work{}",
         member.image, previous, member.is_ready ? "" : ", and was not Ready before either");
     error.next = hints::musterctl({"doctor", member.name});
-  } else if (!member.is_unverified) {
+  } else if (unverified.empty()) {
     return std::nullopt;
-  } else if (previous == member.image) {
-    error.cause = "the agent has not been seen to work with " + member.image +
+  } else if (unverified == previous) {
+    error.cause = "the agent has not been seen to work with " + previous +
                   ", and no other image is known to roll back to";
     error.next = hints::musterctl({"doctor", member.name});
   } else if (is_interrupted) {
-    error.cause = "the agent may have " + member.image + ", and has not been verified";
+    error.cause = "the agent may have " + unverified + ", and has not been verified";
     error.next = "run the same command again to finish, or roll back: " +
                  upgrade_to_previous(member, has_kubeconfig);
   } else {
-    error.cause = "it could not be rolled back, so its agent may still have " + member.image;
+    error.cause = "it could not be rolled back, so its agent may still have " + unverified;
     error.next = "roll it back on the member: " +
                  hints::kubectl(member.name, "set image", upgraded_deployment(member),
                                 {agent_container_name(member.agent.value()) + "=" + previous}) +
@@ -250,11 +264,12 @@ Job member_upgrade_job(const UpgradeRequest& request, MemberUpgrade& member) {
 
 void explain_unfinished_upgrade(MemberUpgrade& member) {
   auto& errors = member.outcome.errors;
-  if (const auto state =
-          state_after_failure(member, errors.front().kind == ErrorKind::interrupted)) {
+  const bool is_interrupted = errors.front().kind == ErrorKind::interrupted;
+  if (const auto state = state_after_failure(member, is_interrupted)) {
     errors.push_back(*state);
   }
-  if (member.result == UpgradeResult::not_started) {
+  const bool is_only_interrupted = is_interrupted && errors.size() == 1;
+  if (member.result == UpgradeResult::not_started && !is_only_interrupted) {
     member.result = UpgradeResult::failed;
   }
 }

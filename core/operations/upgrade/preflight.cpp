@@ -7,7 +7,7 @@
 #include "core/helper/hints.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/membership/preflight.hpp"
-#include "core/operations/attach/agent_update.hpp"
+#include "core/membership/reach_member.hpp"
 #include "core/operations/rotate/agent_restart.hpp"
 #include "core/operations/upgrade/find_agent.hpp"
 #include "core/operations/upgrade/record.hpp"
@@ -47,9 +47,9 @@ Plan handle_unreachable(const UpgradeRequest& request, MemberUpgrade& member, Er
     error.next = "check --cluster-kubeconfig and --cluster-context";
     return Plan::failing(error);
   }
-  const std::string cause =
-      fmt::format("it cannot be reached {}: {}",
-                  member.kubeconfig ? "with its kubeconfig" : "without its kubeconfig", error.cause);
+  const std::string cause = fmt::format(
+      "it cannot be reached {}: {}",
+      member.kubeconfig ? "with its kubeconfig" : "without its kubeconfig", error.cause);
   if (request.skips_unreachable) {
     return skip_member(member, cause);
   }
@@ -101,18 +101,18 @@ Plan assess_member(const UpgradeRequest& request, MemberUpgrade& member, const A
                           .next = hints::kubectl(member.name, "rollout resume", ref)});
   }
   if (const auto tool = deploying_tool(agent); tool && !has_image) {
-    plan.notes.push_back(upgrade_warning(
-        member,
-        fmt::format("{} manages its agent, and will put the old image back {}", tool->name,
-                    tool->reverts),
-        fmt::format("change the image in {} too", tool->source)));
+    plan.notes.push_back(
+        upgrade_warning(member,
+                        fmt::format("{} manages its agent, and will put the old image back {}",
+                                    tool->name, tool->reverts),
+                        fmt::format("change the image in {} too", tool->source)));
   }
   if (is_stopped) {
     plan.notes.push_back(upgrade_warning(
         member, "its agent is scaled to 0 and stays so, so the new image is not verified"));
   } else if (!member.is_ready && !has_image) {
-    plan.notes.push_back(upgrade_warning(
-        member, "it is not Ready, so it comes after the members that are Ready"));
+    plan.notes.push_back(
+        upgrade_warning(member, "it is not Ready, so it comes after the members that are Ready"));
   }
   return plan;
 }
@@ -121,7 +121,7 @@ Plan assess_member(const UpgradeRequest& request, MemberUpgrade& member, const A
 Plan rehearse_upgrade(View& view, const UpgradeRequest& request, MemberUpgrade& member) {
   Plan plan;
   const ObjectRef ref = member.agent.value().deployment.ref(kinds::k_deployment);
-  const auto answer = view.last_write_result(member.endpoint, ref);
+  const auto admitted = admitted_image(view, member.endpoint, ref);
   const auto agent = watch_agent(view, plan, member.endpoint, ref);
   if (!agent) {
     return plan;
@@ -129,12 +129,11 @@ Plan rehearse_upgrade(View& view, const UpgradeRequest& request, MemberUpgrade& 
   member.agent = agent;
   // The cluster proxy answers any request that asks for a dry run with 400.
   if (agent_image(*agent) != request.image && member.endpoint.identity != "proxy") {
-    if (!answer || !answer->result) {
+    if (!admitted) {
       return Plan::of(
           steps::server_dry_run(set_agent_image(member.endpoint, *agent, request.image)));
     }
-    const auto admitted = read_agent(answer->result->value_or(Object()));
-    member.image = admitted ? agent_image(*admitted) : request.image;
+    member.image = *admitted;
   }
   return assess_member(request, member, *agent);
 }
@@ -149,8 +148,15 @@ Plan check_upgrade(View& view, const UpgradeRequest& request, MemberUpgrade& mem
   if (cluster->mode == SyncMode::push || cluster->object.is_terminating()) {
     return leave_out(member, *cluster);
   }
-  const auto endpoint = reach_member(
-      view, *cluster, {request.control_plane, member.kubeconfig, k_upgrade_route_timeout});
+  CredentialSources sources{.control_plane = request.control_plane,
+                            .timeout = k_upgrade_route_timeout};
+  if (member.kubeconfig) {
+    if (!*member.kubeconfig) {
+      return handle_unreachable(request, member, member.kubeconfig->error());
+    }
+    sources.member = **member.kubeconfig;
+  }
+  const auto endpoint = reach_member(view, *cluster, sources);
   if (endpoint.is_unknown()) {
     return endpoint.is_pending() ? Plan::awaiting(endpoint.unknown())
                                  : handle_unreachable(request, member, endpoint.unknown().error);
@@ -183,17 +189,24 @@ Job upgrade_preflight_job(const UpgradeRequest& request, MemberUpgrade& member) 
             .limit = k_upgrade_preflight_timeout}}};
 }
 
+std::optional<std::string> admitted_image(View& view, const Endpoint& member,
+                                          const ObjectRef& deployment) {
+  const auto answer = view.last_write_result(member, deployment);
+  const auto agent =
+      answer && answer->result ? read_agent(answer->result->value_or(Object())) : std::nullopt;
+  return agent ? std::optional(agent_image(*agent)) : std::nullopt;
+}
+
 Note admitted_image_note(const MemberUpgrade& member) {
   return upgrade_warning(member, "its admission control changes the image to " + member.image);
 }
 
 Step set_agent_image(const Endpoint& member, const Agent& agent, const std::string& image) {
-  const AgentChanges changes{.image = image, .starts_stopped_agent = false};
-  // Without a Cluster, the options are the agent's own flags, so none of those changes.
-  const Json updated = updated_deployment(
-      agent, updated_register_options({}, agent, std::nullopt, changes), changes);
+  // A merge patch replaces the whole list. The step's precondition keeps the other fields current.
+  Json containers = at(agent.deployment.json(), "spec.template.spec.containers");
+  containers[agent.container]["image"] = image;
   Json patch;
-  patch["spec"]["template"]["spec"]["containers"] = at(updated, "spec.template.spec.containers");
+  patch["spec"]["template"]["spec"]["containers"] = std::move(containers);
   return steps::patch(member, kinds::k_deployment, agent.deployment, patch,
                       fmt::format("changes the image from {} to {}", agent_image(agent), image));
 }

@@ -9,6 +9,11 @@ namespace core {
 /// run. Sets `member.result` if there is nothing to do. Both arguments must outlive the job.
 [[nodiscard]] Job upgrade_preflight_job(const UpgradeRequest& request, MemberUpgrade& member);
 
+/// The agent's image in the answer to this phase's last write to the Deployment, if that write has
+/// succeeded. Like `View::last_write_result`, it must be called in every reconcile.
+[[nodiscard]] std::optional<std::string> admitted_image(View& view, const Endpoint& member,
+                                                        const ObjectRef& deployment);
+
 /// The warning for a member that stores another image than the requested one.
 [[nodiscard]] Note admitted_image_note(const MemberUpgrade& member);
 

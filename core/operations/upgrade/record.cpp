@@ -19,12 +19,15 @@ std::optional<UpgradeRecord> stored_upgrade_record(const Object& cluster) {
 
 }  // namespace
 
+bool UpgradeRecord::has_tried(const std::string& image) const {
+  return kubeio::contains(tried, image);
+}
+
 std::optional<UpgradeRecord> read_upgrade_record(const Object& cluster, const Agent& agent) {
   const auto record = stored_upgrade_record(cluster);
   const std::string current = agent_image(agent);
-  return record && (current == record->previous || kubeio::contains(record->tried, current))
-             ? record
-             : std::nullopt;
+  return record && (current == record->previous || record->has_tried(current)) ? record
+                                                                               : std::nullopt;
 }
 
 UpgradeRecord next_upgrade_record(const Cluster& cluster, const Agent& agent,

@@ -17,6 +17,8 @@ struct UpgradeRecord {
   std::string previous;            ///< The image to roll back to.
   std::vector<std::string> tried;  ///< The images that runs have set since, the latest last.
   Time started;                    ///< When the latest of those runs began, by the server's clock.
+
+  [[nodiscard]] bool has_tried(const std::string& image) const;
 };
 
 /// The Cluster's record. There is none if the agent has an image that the record does not name,

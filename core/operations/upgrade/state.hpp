@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 
 #include "core/engine/driver/driver.hpp"
@@ -32,7 +33,8 @@ enum class UpgradeResult {
 struct MemberUpgrade {
   std::string name;
   bool is_named = false;  ///< The user has named the member, and not selected it.
-  std::optional<Connection> kubeconfig;
+  /// The member's context in the user's kubeconfig, or why that context cannot be loaded.
+  std::optional<Result<Connection>> kubeconfig;
 
   // What the preflight has found.
   Endpoint endpoint;
@@ -44,8 +46,9 @@ struct MemberUpgrade {
   bool has_record = false;  ///< An earlier run has left the upgrade unfinished.
 
   std::string old_holder;  ///< See `AgentCheck::old_holder`.
-  /// The Deployment has the new image or may have it, and the agent is not verified.
-  bool is_unverified = false;
+  /// The images that the Deployment may have, and that are not verified: the new one, and one that
+  /// an unfinished run has set. Only these are rolled back.
+  std::set<std::string> unverified;
   bool has_previous_image_again = false;
 
   UpgradeResult result = UpgradeResult::not_started;

@@ -181,7 +181,7 @@ Error image_changed_error(const Agent& agent, const std::string& expected) {
           .cause = fmt::format("its image has been changed from {} to {} by someone else{}",
                                expected, agent_image(agent),
                                tool ? fmt::format(", probably by {}", tool->name) : ""),
-          .next = tool ? fmt::format("change the image where {} takes it from", tool->name)
+          .next = tool ? fmt::format("change the image in {}", tool->source)
                        : "find out what else writes this Deployment"};
 }
 

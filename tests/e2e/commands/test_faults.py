@@ -26,14 +26,14 @@ from harness.lifecycle import (
 )
 from harness.propagation import Copies, binding, copy_of, on, place, works
 from harness.runner import ROOT
-from harness.upgrading import agent_image, to_image, upgrade_record
+from harness.upgrading import QUICK_LEASES, agent_image, to_image, upgrade_record
 from harness.workloads import await_settled, never_start_on
 
 AGAIN = ("--ignore-not-found",)
 
 
-def attach(scene, mode="join"):
-    getattr(scene.fleet, mode)(scene.member.api)
+def attach(scene, mode="join", *flags):
+    getattr(scene.fleet, mode)(scene.member.api, *flags)
     await_attachment(scene.hub.api, scene.member.api)
 
 
@@ -216,7 +216,7 @@ def rotate_pull(scene):
 
 
 def upgrading(scene, tag, wait, is_rolled_back):
-    attach(scene, "register")
+    attach(scene, "register", *QUICK_LEASES)
     member = scene.member.api
     old = agent_image(member)
 
@@ -237,7 +237,7 @@ def upgrade(scene):
 
 
 def upgrade_rolling_back(scene):
-    return upgrading(scene, "fake", "3s", is_rolled_back=True)
+    return upgrading(scene, "fake", "2s", is_rolled_back=True)
 
 
 def drain(scene):

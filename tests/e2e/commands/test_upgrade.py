@@ -16,6 +16,7 @@ from harness.hints import commands_in
 from harness.lifecycle import account_token, files, is_ready, plain, write_kubeconfig
 from harness.upgrading import (
     IMAGE,
+    QUICK_LEASES,
     agent,
     agent_image,
     results,
@@ -24,7 +25,6 @@ from harness.upgrading import (
     wide_rows,
 )
 
-quick_heartbeat = pytest.mark.agent_args("--cluster-lease-duration=4s")
 NEW_COLUMNS = ["AGENT", "TOKEN-EXPIRES", "CA-EXPIRES", "AGENT-CERT-EXPIRES", "AGENT-CA-EXPIRES"]
 FIRST = f"--karmada-agent-image={IMAGE}:v1"
 
@@ -90,9 +90,8 @@ def test_bad_requests(musterctl):
         musterctl("upgrade", "a", f"--karmada-agent-image={bad}").expect(2, "not an image's name")
 
 
-@quick_heartbeat
 def test_an_upgrade_changes_the_image_and_nothing_else(fleet, hub, member1, member2, upgrade, wide):
-    fleet.register(member1, FIRST, "--karmada-agent-replicas=2")
+    fleet.register(member1, FIRST, *QUICK_LEASES, "--karmada-agent-replicas=2")
     fleet.join(member2)
     shows(lambda: wide("member1"), r"v1 never \d+\w+ 36[45]d \d+\w+")
     shows(lambda: wide("member2"), r"<none> never \d+\w+ <none> <none>")
@@ -117,27 +116,37 @@ def test_an_upgrade_changes_the_image_and_nothing_else(fleet, hub, member1, memb
     assert upgrade("v2", "member1", "-o", "json").ok().json()["steps"] == []
 
 
-@quick_heartbeat
 def test_a_rerun_rolls_back_what_an_interrupted_run_began(
     fleet, hub, member1, musterctl, upgrade, wide
 ):
-    fleet.register(member1, FIRST)
+    fleet.register(member1, FIRST, *QUICK_LEASES)
     running = musterctl.start("upgrade", "member1", *to_image("fake"), *files(hub))
     eventually(lambda: len(pod_images(member1)) == 2, "the new Pod")
     running.stop(signal.SIGINT).expect(130, "has not been verified", f"{IMAGE}:v1")
     shows(lambda: wide("member1"), r"fake,unavailable .*")
 
     # The old Pod keeps the member Ready, and renews the Lease.
-    upgrade("fake", "member1", "--wait=5s").expect(1, f"back at {IMAGE}:v1, and works")
+    upgrade("fake", "member1", "--wait=3s").expect(1, f"back at {IMAGE}:v1, and works")
     assert pod_images(member1) == [f"{IMAGE}:v1"]
     assert is_ready(hub, "member1") and not upgrade_record(hub, "member1")
 
 
+def test_the_listing_marks_an_agent_until_it_is_verified(
+    fleet, hub, member1, musterctl, upgrade, wide
+):
+    fleet.register(member1, FIRST, *QUICK_LEASES)
+    running = musterctl.start("upgrade", "member1", *to_image("v2"), *files(hub), "--min-ready=4m")
+    eventually(lambda: pod_images(member1) == [f"{IMAGE}:v2"], "the rollout")
+    running.stop(signal.SIGINT).expect(130)
+    shows(lambda: wide("member1"), r"v2,unverified .*")
+    assert f"{IMAGE}:v1 -> {IMAGE}:v2" in upgrade("v2", "member1").ok().stdout
+    shows(lambda: wide("member1"), r"v2 .*")
+
+
 @pytest.mark.long
-@quick_heartbeat
 def test_an_agent_that_takes_the_lease_and_crashes_is_rolled_back(fleet, member1, member2, upgrade):
     for member in fleet.members:
-        fleet.register(member, FIRST)
+        fleet.register(member, FIRST, *QUICK_LEASES)
     failed = upgrade("crash", "--all", "--min-ready=10s", "-o", "json").expect(1)
     assert results(failed) == {"member1": "rolledBack", "member2": "notStarted"}
     assert "has been restarted" in failed.stdout
@@ -145,9 +154,8 @@ def test_an_agent_that_takes_the_lease_and_crashes_is_rolled_back(fleet, member1
 
 
 @pytest.mark.long
-@quick_heartbeat
 def test_the_commands_for_a_lost_member_roll_it_back(fleet, hub, member1, musterctl):
-    fleet.register(member1, FIRST)
+    fleet.register(member1, FIRST, *QUICK_LEASES)
     running = musterctl.start("upgrade", "member1", *to_image("fake"), *files(hub), "--wait=15s")
     eventually(lambda: len(pod_images(member1)) == 2, "the new Pod")
     fleet.stop("member1-apiserver", kill=True)
@@ -187,9 +195,8 @@ def redeploy_as_a_helm_release(member, name, ns):
 
 
 @pytest.mark.long
-@quick_heartbeat
 def test_an_agent_that_helm_deployed(fleet, member1, upgrade):
-    fleet.register(member1, FIRST)
+    fleet.register(member1, FIRST, *QUICK_LEASES)
     redeploy_as_a_helm_release(member1, "edge", "fleet")
     upgrade("v2", "member1").expect(0, "Helm manages its agent, and will put the old image back")
     containers = agent(member1, "edge", "fleet")["spec"]["template"]["spec"]["containers"]
@@ -197,7 +204,7 @@ def test_an_agent_that_helm_deployed(fleet, member1, upgrade):
 
 
 def test_a_member_with_no_way_in(fleet, hub, member1, musterctl, upgrade, wide):
-    fleet.register(member1, FIRST)
+    fleet.register(member1, FIRST, *QUICK_LEASES)
     hub.patch("Cluster", "member1", {"spec": {"secretRef": None, "impersonatorSecretRef": None}})
     refused = upgrade("v2", "member1").expect(3, "cannot be reached", "--skip-unreachable")
     assert "--cluster-kubeconfig MEMBER_KUBECONFIG" in refused.stderr
@@ -217,7 +224,7 @@ def test_a_member_with_no_way_in(fleet, hub, member1, musterctl, upgrade, wide):
 def test_a_dead_member_or_a_narrow_role_does_not_fail_the_listing(
     fleet, hub, member1, member2, musterctl, tmp_path, wide
 ):
-    fleet.register(member1, FIRST)
+    fleet.register(member1, FIRST, *QUICK_LEASES)
     fleet.join(member2)
     token = account_token(hub, "viewer")
     rule = ("--verb=get,list", "--resource=clusters.cluster.karmada.io")

@@ -2,6 +2,7 @@
 
 #include "kubeio/yaml/yaml.hpp"
 #include "tests/faults/operations/fixture.hpp"
+#include "tests/faults/several_members.hpp"
 
 // Tests `upgrade` against a fleet in memory.
 namespace faults {
@@ -12,6 +13,7 @@ TEST_SUITE_BEGIN("upgrade");
 const std::string k_good_image = "example.invalid/karmada-agent:v2";
 const std::string k_stuck_image = "example.invalid/karmada-agent:fake";
 const std::string k_crashing_image = "example.invalid/karmada-agent:crash";
+const std::string k_mirror = "mirror.invalid/";
 
 /// A fleet of two pull members.
 class PullFleet : public RecordedFleet {
@@ -117,7 +119,67 @@ spec: {containers: [{name: karmada-agent, image: ")" +
     return ref;
   }
 
+  /// Gives member1 a webhook that adds a mirror to each image that a patch of a Deployment sets.
+  void add_mirroring_webhook() {
+    member1.mutate = [](kubeio::Write& write) {
+      const Json& containers = kubeio::at(write.body.json(), "spec.template.spec.containers");
+      if (write.ref != k_agent_deployment || containers.empty()) {
+        return;
+      }
+      const std::string image = kubeio::text_at(containers.front(), "image");
+      Json body = write.body.json();
+      body["spec"]["template"]["spec"]["containers"][std::size_t{0}]["image"] =
+          image.starts_with(k_mirror) ? image : k_mirror + image;
+      write.body = Object(std::move(body));
+    };
+  }
+
   std::string old_image;
+};
+
+/// A fleet of five pull members.
+class LargerPullFleet : public PullFleet {
+ public:
+  LargerPullFleet() {
+    for (const char* name : {"member3", "member4", "member5"}) {
+      members.push_back(&add(name));
+      expect(0, register_command(name) + " --cluster-name " + name);
+    }
+  }
+
+  /// Which members have the image, such as "11000".
+  [[nodiscard]] std::string having(const std::string& image) const {
+    std::string all;
+    for (const ApiServer* member : members) {
+      all += image_on(*member) == image ? "1" : "0";
+    }
+    return all;
+  }
+
+  /// Which members have a record of an unfinished upgrade, in the same form.
+  [[nodiscard]] std::string unfinished() const {
+    std::string all;
+    for (const ApiServer* member : members) {
+      const Object seen = control_plane.store.get({kinds::k_cluster, "", member->name}).value();
+      all += seen.annotation("musterctl.karmada.io/upgrade").empty() ? "0" : "1";
+    }
+    return all;
+  }
+
+  /// Keeps a new agent on the member from starting, until the member has the old image again.
+  static void break_new_agent(ApiServer& member) {
+    member.mutate = [](kubeio::Write& write) {
+      if (write.ref == k_agent_deployment && write.subresource.empty()) {
+        Json body = write.body.json();
+        Json& pod = body["spec"]["template"]["spec"];
+        const bool is_new = kubeio::text_at(pod["containers"].front(), "image") == k_good_image;
+        pod["serviceAccountName"] = is_new ? "missing" : "karmada-agent-sa";
+        write.body = Object(std::move(body));
+      }
+    };
+  }
+
+  std::vector<ApiServer*> members{&member1, &member2};
 };
 
 TEST_CASE_FIXTURE(PullFleet, "upgrade verifies one member before it changes the next") {
@@ -315,6 +377,151 @@ TEST_CASE_FIXTURE(PullFleet, "another control plane's agent of the same name is 
 TEST_CASE_FIXTURE(PullFleet, "a dry run of upgrade lists its writes and makes none") {
   CHECK(expect(0, line("--all --dry-run", k_good_image)).report.outcome.steps.size() == 6);
   CHECK(writes() == "");
+}
+
+TEST_CASE_FIXTURE(LargerPullFleet, "after the first member, --parallel members go at once") {
+  Words states;
+  on_lease_write([&](const Object&) {
+    const std::string state = unfinished();
+    if (states.empty() || states.back() != state) {
+      states.push_back(state);
+    }
+  });
+  expect(0, line("--all --parallel=3", k_good_image));
+  CHECK(having(k_good_image) == "11111");
+  CHECK(kubeio::contains(states, "01110"));
+  for (const std::string& state : states) {
+    const int batches = static_cast<int>(state[0] == '1') +
+                        static_cast<int>(state.substr(1, 3) != "000") +
+                        static_cast<int>(state[4] == '1');
+    CHECK_MESSAGE(batches <= 1, state);
+  }
+}
+
+TEST_CASE_FIXTURE(LargerPullFleet, "a failure in a batch rolls back only the member that fails") {
+  break_new_agent(*members[2]);
+  CHECK(results(expect(1, line("--all --parallel=3", k_good_image))) ==
+        "upgraded upgraded rolledBack upgraded notStarted");
+  CHECK(having(k_good_image) == "11010");
+  CHECK(having(old_image) == "00101");
+  CHECK(unfinished() == "00000");
+}
+
+TEST_CASE_FIXTURE(LargerPullFleet, "a rerun verifies every member of an interrupted batch") {
+  const auto in_second_batch = [this](const Request&) {
+    return having(k_good_image) == "11110" ? Fault::interrupt : Fault::none;
+  };
+  const std::string command = line("--all --parallel=3", k_good_image);
+  CHECK(results(expect(130, command, in_second_batch)) ==
+        "upgraded failed failed failed notStarted");
+  CHECK(unfinished() == "01110");
+  CHECK(results(expect(0, command)) == "unchanged upgraded upgraded upgraded upgraded");
+  CHECK(unfinished() == "00000");
+}
+
+TEST_CASE_FIXTURE(LargerPullFleet, "a revert is noticed while the rest of the batch is verified") {
+  member2.patch(
+      k_agent_deployment,
+      {{"metadata",
+        {{"annotations", {{"argocd.argoproj.io/tracking-id", "edge:apps/Deployment"}}}}}});
+  break_new_agent(*members[2]);
+  on_lease_write([this](const Object&) {
+    if (unfinished() == "00100" && image_on(member2) == k_good_image) {
+      set_image(member2, old_image);
+    }
+  });
+  const Program& run = expect(1, line("--all", k_good_image));
+  CHECK(results(run) == "upgraded failed rolledBack upgraded upgraded");
+  CHECK(mentions(errors_of(run), "probably by Argo CD's Application edge"));
+}
+
+TEST_CASE_FIXTURE(PullFleet, "a member that Ctrl-C has kept from changing is not started") {
+  CHECK(results(expect(130, line("--all", k_good_image),
+                       failing("karmada: patch Cluster", Fault::interrupt))) ==
+        "notStarted notStarted");
+  CHECK(image_on(member1) == old_image);
+}
+
+TEST_CASE_FIXTURE(PullFleet, "a refused rerun keeps the way back from an unverified image") {
+  expect(k_exit_killed, line("member1", k_stuck_image), once_changed(Fault::kill_before));
+  // The first patch is the server-side dry run.
+  int patches = 0;
+  int last_refused = 2;
+  const auto refusing = [&](const Request& request) {
+    const bool is_patch = request.text.starts_with("member1: patch Deployment");
+    return is_patch && ++patches > 1 && patches <= last_refused ? Fault::status_403 : Fault::none;
+  };
+  SUBCASE("the rollback is admitted") {
+    CHECK(results(expect(1, line("member1", k_good_image), refusing)) == "rolledBack");
+    CHECK(image_on(member1) == old_image);
+  }
+  SUBCASE("the rollback is refused too") {
+    last_refused = 3;
+    CHECK(mentions(errors_of(expect(1, line("member1", k_good_image), refusing)),
+                   "may still have " + k_stuck_image));
+    CHECK(mentions(record(), old_image));
+  }
+}
+
+TEST_CASE_FIXTURE(PullFleet, "upgrade -l changes only the members that have the label") {
+  control_plane.patch({kinds::k_cluster, "", "member2"},
+                      {{"metadata", {{"labels", {{"a", "b"}}}}}});
+  CHECK(results(expect(0, line("-l a=b", k_good_image))) == "upgraded");
+  CHECK(image_on(member1) == old_image);
+  CHECK(image_on(member2) == k_good_image);
+  CHECK(mentions(errors_of(expect(1, line("-l a=c", k_good_image))), "no member has the labels"));
+}
+
+TEST_CASE_FIXTURE(PullFleet, "each member is reached with its own context of a kubeconfig") {
+  for (const char* name : {"member1", "member2"}) {
+    control_plane.patch({kinds::k_cluster, "", name},
+                        {{"spec", {{"secretRef", nullptr}, {"impersonatorSecretRef", nullptr}}}});
+  }
+  const auto both = several::members_kubeconfig(*this);
+  const std::string flag = " --cluster-kubeconfig " + both->path();
+  expect(3, line("--all", k_good_image));
+  expect(3, line("member1 --cluster-context member2", k_good_image) + flag);
+  CHECK(writes() == "");
+  CHECK(results(expect(0, line("--all", k_good_image) + flag)) == "upgraded upgraded");
+}
+
+TEST_CASE_FIXTURE(PullFleet, "a context that cannot be loaded concerns only its own member") {
+  Json config = kubeio::parse_yaml(kubeconfig_for(member1, member1.administrator())).value();
+  config["contexts"].push_back({{"name", "member2"}, {"context", {{"cluster", "deleted"}}}});
+  const MemoryFile file(kubeio::to_text(config));
+  const std::string command = line("--all", k_good_image) + " --cluster-kubeconfig " + file.path();
+  CHECK(results(expect(3, command)) == "notStarted failed");
+  CHECK(results(expect(0, command + " --skip-unreachable")) == "upgraded skipped");
+}
+
+TEST_CASE_FIXTURE(PullFleet, "a webhook may change the new image") {
+  add_mirroring_webhook();
+  const Program& run = expect(0, line("member1", k_good_image));
+  CHECK(mentions(run.report.outcome.notes.at(0).reason, "changes the image to " + k_mirror));
+  CHECK(image_on(member1) == k_mirror + k_good_image);
+  CHECK(record() == "");
+  CHECK(results(expect(0, line("member1", k_good_image))) == "unchanged");
+}
+
+TEST_CASE_FIXTURE(PullFleet, "a rollback is verified although a webhook changes its image") {
+  add_mirroring_webhook();
+  const Program& run = expect(1, line("member1", k_stuck_image));
+  CHECK(results(run) == "rolledBack");
+  CHECK(mentions(errors_of(run), "back at " + k_mirror + old_image));
+  CHECK(record() == "");
+}
+
+TEST_CASE_FIXTURE(RecordedFleet, "an agent from an invitation can be upgraded") {
+  create(
+      member1,
+      run_or_throw("invite member1 -o json --kubeconfig @karmada").report.fields.text("manifests"));
+  const std::string command = PullFleet::line("member1", k_good_image);
+  // By default, the control plane has no address for an invited member.
+  CHECK(mentions(errors_of(expect(3, command)), "cannot be reached"));
+  Json wanted = PullFleet::agent_container(member1);
+  wanted["image"] = k_good_image;
+  expect(0, command + " --cluster-kubeconfig @member1");
+  CHECK(PullFleet::agent_container(member1) == wanted);
 }
 
 TEST_SUITE_END();
