@@ -17,6 +17,7 @@ Result<core::InviteRequest> read_invite_request(const Arguments& args) {
       read_member_options(args, args.positional.front(), core::SyncMode::pull);
   request.kubectl_image = args.text("kubectl-image");
   request.renews = args.flag("renew");
+  request.updates_cluster = args.flag("update-cluster");
   request.wait = args.duration("wait");
   if (args.given("output-dir") && args.text("output-dir").empty()) {
     return fail_usage("--output-dir is empty", "leave it out to print the manifests");
@@ -79,6 +80,7 @@ void deliver_invitation(Context& context, const kubeio::Connection& control_plan
   } else {
     fields["manifests"] = invitation_text(invitation);
     report.lines.emplace_back(kubeio::trim(kubeio::text_at(fields, "manifests")));
+    report.has_private_key = invitation.secret.has_value();
     // The context has ended by the time that the report is printed.
     report.undo_if_unprinted = [&loop = context.loop, connect = context.connect, control_plane,
                                 job = core::undo_invite_job(invitation, report.outcome.steps)] {
@@ -168,6 +170,7 @@ Command invite_command() {
                "renew",
                "Issue a new certificate even if the member is attached, or the folder has had "
                "its Secret"),
+           update_cluster_flag(),
            {.name = "control-plane-endpoint",
             .help = "The control plane's address, as the member reaches it (default: the address "
                     "in your kubeconfig, or else in cluster-info)",

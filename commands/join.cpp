@@ -35,8 +35,10 @@ Result<> check_join_selection(const Arguments& args) {
     return fail_usage(ways == 0 ? "join needs NAME, -f FILE or --all-contexts"
                                 : "join takes only one of NAME, -f FILE and --all-contexts");
   }
-  if (args.given("output-dir") && !args.given("filename")) {
-    return fail_usage("--output-dir can only go with -f", "for one member, use invite");
+  for (const std::string flag : {"output-dir", "update-cluster"}) {
+    if (args.given(flag) && !args.given("filename")) {
+      return fail_usage("--" + flag + " can only go with -f", "for one member, use invite");
+    }
   }
   for (const std::string flag : {"cluster-context", "cluster-api-endpoint"}) {
     if (!has_name && args.given(flag)) {
@@ -74,6 +76,7 @@ Result<Report> join_many(Context& context, const std::vector<JoinTarget>& target
     if (!target.folder.empty()) {
       core::InviteRequest request = *target.pull;
       request.control_plane = control_plane;
+      request.updates_cluster = context.args.flag("update-cluster");
       auto job = core::invite_job(request, invitations[target.cluster_options.name]);
       if (!job) {
         return fail(job.error());
@@ -196,6 +199,7 @@ Command join_command() {
                 .help = "Invite each pull member of the fleet file that names no kubeconfig or "
                         "context into DIR/NAME",
                 .value_name = "DIR"},
+               update_cluster_flag(),
                cluster_api_endpoint_flag(),
                cluster_ca_file_flag(),
                {.name = "cluster-proxy-url",

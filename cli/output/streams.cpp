@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -12,9 +13,16 @@
 namespace cli {
 namespace {
 
+void make_file_private(int fd) {
+  if (struct stat info{}; fstat(fd, &info) == 0 && S_ISREG(info.st_mode)) {
+    fchmod(fd, info.st_mode & S_IRWXU);
+  }
+}
+
 Stream stream(int fd) {
   return {.write = [fd](std::string_view text) { return kubeio::write_all(fd, text); },
-          .is_terminal = isatty(fd) == 1};
+          .is_terminal = isatty(fd) == 1,
+          .make_private = [fd] { make_file_private(fd); }};
 }
 
 WindowSize window() {

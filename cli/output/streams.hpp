@@ -12,6 +12,8 @@ struct Stream {
   /// Writes all of the text. Returns 0, or the `errno` of the failure.
   std::function<int(std::string_view)> write;
   bool is_terminal = false;
+  /// If the stream is a regular file, takes all permissions on it from the group and from others.
+  std::function<void()> make_private = [] {};
 };
 
 struct WindowSize {

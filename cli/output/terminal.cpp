@@ -74,6 +74,9 @@ int Terminal::finish(commands::Report report) {
   }
   drop_duplicates(outcome, hints());
   m_progress.finish(outcome.notes);
+  if (report.has_private_key) {
+    m_streams.out.make_private();
+  }
   write_out(m_mode.json ? printable(json_report(report, hints(), m_mode.command, m_mode.dry_run))
                         : text_report(report, hints(), m_mode.dry_run, m_out_style));
   // EPIPE is no error: a reader such as `head` has all that it wanted, unless the output is a

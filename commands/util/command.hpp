@@ -156,6 +156,7 @@ struct Report {
   /// Called if the report cannot be written to stdout, to delete what is useless unless the user
   /// sees it, such as a new bootstrap token. Returns the errors of that cleanup.
   std::function<std::vector<Error>()> undo_if_unprinted;
+  bool has_private_key = false;  ///< If stdout is a file, only its owner may read it afterwards.
 
   [[nodiscard]] static Report failure(Error error) {
     return {.outcome = {.errors = {std::move(error)}}};

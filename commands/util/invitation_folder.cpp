@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "commands/util/options.hpp"
 #include "commands/util/parallel.hpp"
 #include "kubeio/base/encoding.hpp"
 #include "kubeio/base/text.hpp"
@@ -17,6 +18,7 @@ using kubeio::Json;
 
 constexpr const char* k_agent_file = "agent.yaml";
 constexpr const char* k_secret_file = "secret.yaml";
+constexpr const char* k_ignore_file = ".gitignore";
 
 struct FolderFile {
   fs::path path;
@@ -78,18 +80,43 @@ bool has_text(const FolderFile& file) {
   return bytes && kubeio::decode_text(*bytes).utf8 == file.text;
 }
 
+/// Whether the folder's kustomization has the file among its resources. Returns nothing if there is
+/// no kustomization that can be read.
+std::optional<bool> kustomization_lists(const fs::path& folder, const char* file) {
+  const auto objects = objects_in_file(kustomization_in(folder));
+  if (!objects || objects->empty()) {
+    return std::nullopt;
+  }
+  const auto resources = kubeio::texts_at(objects->front().json(), "resources");
+  return std::any_of(resources.begin(), resources.end(), [&](const std::string& resource) {
+    return fs::path(resource).lexically_normal() == file;
+  });
+}
+
+/// Whether the text of a `.gitignore` has a line for the Secret's file.
+bool ignores_secret(const std::string& text) {
+  const auto lines = kubeio::split(kubeio::decode_text(text).utf8, '\n');
+  return std::any_of(lines.begin(), lines.end(), [](const std::string& line) {
+    const std::string_view pattern = kubeio::trim(line);
+    return pattern.substr(pattern.starts_with('/') ? 1 : 0) == k_secret_file;
+  });
+}
+
 /// The files to write, in order. `agent.yaml` follows the Secret, so that a folder with that file
 /// and without the Secret is one from which the user has taken the Secret.
 std::vector<FolderFile> files_to_write(const fs::path& folder, const core::Invitation& invitation) {
   std::vector<FolderFile> files;
   std::vector<std::string> resources = {k_agent_file};
+  // The first run adds the line even without a Secret, since a later run may write one.
+  const fs::path ignore_file = folder / k_ignore_file;
+  const auto ignored = is_there(ignore_file) ? kubeio::read_file(ignore_file) : std::string();
+  if (!is_there(folder / k_agent_file) && ignored && !ignores_secret(*ignored)) {
+    files.push_back({ignore_file, *ignored + (ignored->empty() ? "" : "\n") +
+                                      "# The agent's private key. Commit an encrypted copy "
+                                      "instead.\n/" +
+                                      k_secret_file + "\n"});
+  }
   if (invitation.secret) {
-    if (!is_there(folder / ".gitignore") && !is_there(folder / k_agent_file)) {
-      files.push_back(
-          {folder / ".gitignore",
-           std::string("# The agent's private key. Commit an encrypted copy instead.\n/") +
-               k_secret_file + "\n"});
-    }
     files.push_back({folder / k_secret_file, kubeio::to_yaml(*invitation.secret)});
     resources.emplace_back(k_secret_file);
   }
@@ -126,36 +153,35 @@ Result<> write_folder_file(const FolderFile& file) {
   return {};
 }
 
-/// Warns where the user's kustomization does not match the folder.
-void check_kustomization(const fs::path& folder, const core::Invitation& invitation,
-                         std::vector<core::Note>& notes) {
-  const fs::path path = kustomization_in(folder);
-  const auto objects = objects_in_file(path);
-  if (!objects || objects->empty()) {
-    return;
-  }
-  const auto resources = kubeio::texts_at(objects->front().json(), "resources");
-  const auto lists = [&](const char* file) {
-    return std::any_of(resources.begin(), resources.end(), [&](const std::string& resource) {
-      return fs::path(resource).lexically_normal() == file;
-    });
-  };
-  const auto warn = [&](const std::string& reason, const std::string& next) {
+/// Warns where the user's kustomization or `.gitignore` does not match the folder.
+void check_users_files(const fs::path& folder, const core::Invitation& invitation, bool is_dry_run,
+                       std::vector<core::Note>& notes) {
+  const auto warn = [&](const fs::path& path, const char* reason, const std::string& next) {
     notes.push_back({core::Note::Kind::warning, invitation.attachment.cluster, path, reason, next});
   };
-  if (!lists(k_agent_file)) {
-    warn("it does not list agent.yaml", "add that file to its resources");
+  if (!kustomization_lists(folder, k_agent_file).value_or(true)) {
+    warn(kustomization_in(folder), "it does not list agent.yaml", "add that file to its resources");
   }
-  if (invitation.has_new_certificate && !lists(k_secret_file)) {
-    warn("it does not list secret.yaml, which has a new certificate",
+  if (!invitation.has_new_certificate) {
+    return;
+  }
+  if (!kustomization_lists(folder, k_secret_file).value_or(true)) {
+    warn(kustomization_in(folder), "it does not list secret.yaml, which has a new certificate",
          "encrypt that file again, or add it to the resources");
-  } else if (!invitation.secret && lists(k_secret_file) && !is_there(folder / k_secret_file)) {
-    warn("it lists secret.yaml, which has been deleted",
-         "list the encrypted Secret instead, or run invite with --renew to get a new one");
+  }
+  if (!is_dry_run && !ignores_secret(kubeio::read_file(folder / k_ignore_file).value_or(""))) {
+    warn(folder / k_secret_file, "it holds a private key in the clear, and is not in .gitignore",
+         "encrypt that file before you commit the folder");
   }
 }
 
 }  // namespace
+
+Flag update_cluster_flag() {
+  return bool_flag("update-cluster",
+                   "Change an invited member's address, provider, region or zones, although its "
+                   "agent cannot restart until the new manifests are applied");
+}
 
 std::string invitation_text(const core::Invitation& invitation) {
   std::vector<Json> manifests = invitation.manifests;
@@ -184,6 +210,8 @@ Result<core::EarlierManifests> read_invitation_folder(const std::string& folder,
   earlier.is_secret_file_sealed = earlier.deployment && !earlier.secret && secret->size() == 1 &&
                                   (secret->front().name() == core::k_agent_kubeconfig ||
                                    secret->front().json().contains("sops"));
+  earlier.is_listed_secret_missing =
+      !is_there(secret_file) && kustomization_lists(folder, k_secret_file).value_or(false);
   const bool is_agent_foreign = is_there(agent_file) && !earlier.deployment;
   if (is_agent_foreign ||
       (is_there(secret_file) && !earlier.secret && !earlier.is_secret_file_sealed)) {
@@ -210,7 +238,7 @@ std::vector<std::string> write_invitation_folder(Context& context, const std::st
     }
     paths.push_back(file.path);
   }
-  check_kustomization(folder, invitation, outcome.notes);
+  check_users_files(folder, invitation, context.args.flag("dry-run"), outcome.notes);
   return paths;
 }
 

@@ -12,6 +12,9 @@
 // encrypts it. `kustomization.yaml` and `.gitignore` are written once, and then belong to the user.
 namespace commands {
 
+/// `--update-cluster`, of the commands that invite.
+[[nodiscard]] Flag update_cluster_flag();
+
 /// All manifests as one YAML stream.
 [[nodiscard]] std::string invitation_text(const core::Invitation& invitation);
 

@@ -12,6 +12,7 @@ std::string InvitationRecord::to_annotation() const {
   set_field(json, "issued", issued ? kubeio::format_time(*issued) : "");
   set_field(json, "expires", expires ? kubeio::format_time(*expires) : "");
   set_field(json, "server", server);
+  set_field(json, "namespace", agent_namespace);
   if (!labels.empty()) {
     json["labels"] = labels;
     json["annotations"] = annotations;
@@ -26,14 +27,22 @@ Json InvitationRecord::cluster_patch() const {
   return patch;
 }
 
+std::string invited_member_role(const std::string& agent_namespace) {
+  return agent_namespace == k_system_namespace ? k_agent_name
+                                               : k_agent_name + (":" + agent_namespace);
+}
+
 std::optional<InvitationRecord> read_invitation(const Object& role) {
   if (role.annotation(k_invitation_annotation).empty()) {
     return std::nullopt;
   }
   const Json json = annotation_json(role, k_invitation_annotation);
   return InvitationRecord{kubeio::parse_time(text_at(json, "issued")),
-                          kubeio::parse_time(text_at(json, "expires")), text_at(json, "server"),
-                          kubeio::map_at(json, "labels"), kubeio::map_at(json, "annotations")};
+                          kubeio::parse_time(text_at(json, "expires")),
+                          text_at(json, "server"),
+                          text_at(json, "namespace"),
+                          kubeio::map_at(json, "labels"),
+                          kubeio::map_at(json, "annotations")};
 }
 
 Observed<InvitationRecord> find_invitation(View& view, const std::string& cluster) {

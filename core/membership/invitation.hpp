@@ -17,10 +17,11 @@ inline constexpr const char* k_invitation_annotation = "musterctl.karmada.io/inv
 inline constexpr const char* k_labelled_annotation = "musterctl.karmada.io/labelled";
 
 struct InvitationRecord {
-  /// These three describe the last kubeconfig that was handed out, if there was one.
+  /// These four describe the last Secret that was handed out, if there was one.
   std::optional<Time> issued;
   std::optional<Time> expires;
   std::string server;
+  std::string agent_namespace;
   /// The labels and annotations that the Cluster is to get once it exists.
   StringMap labels;
   StringMap annotations;
@@ -29,6 +30,14 @@ struct InvitationRecord {
   /// The merge patch that gives them to the Cluster.
   [[nodiscard]] Json cluster_patch() const;
 };
+
+/// The start of the name of the Job that labels the Cluster.
+inline constexpr const char* k_labelling_job_prefix = "karmada-cluster-labels-";
+
+/// The name of an invited agent's ClusterRole and ClusterRoleBinding on the member. Applying a
+/// binding replaces its subjects, so an agent in a namespace of its own, as for a second control
+/// plane, must not share the binding of the first agent.
+[[nodiscard]] std::string invited_member_role(const std::string& agent_namespace);
 
 /// Returns nothing if the agent's ClusterRole was not created for an invitation.
 [[nodiscard]] std::optional<InvitationRecord> read_invitation(const Object& role);

@@ -26,6 +26,15 @@ void require_secret_on_success(const Program& run) {
           "the exit code does not say whether the Secret was printed");
 }
 
+/// The requests for the labelling Job, for the ClusterRole that records the invitation, and the
+/// writes to the member's objects that the manifests have created. `unregister` covers the others.
+bool is_particular_to_invitation(const Request& request) {
+  const auto has = [&](const char* part) { return request.text.find(part) != std::string::npos; };
+  return has(" Job ") || has(" ClusterRole system:karmada:member1:agent") ||
+         (request.type == Request::Type::change && request.text.starts_with("member1:") &&
+          (has("karmada-system") || has("karmada-agent")));
+}
+
 }  // namespace
 
 TestedCommand invite(Fleet& /*fleet*/) {
@@ -46,7 +55,9 @@ TestedCommand unregister_unused_invitation(Fleet& fleet) {
 
 TestedCommand unregister_invited(Fleet& fleet) {
   attach_by_invitation(fleet);
-  return {setup::k_unregister, setup::k_ignore_not_found};
+  return {.line = setup::k_unregister,
+          .rerun_args = setup::k_ignore_not_found,
+          .selects = is_particular_to_invitation};
 }
 
 TestedCommand join_mixed_fleet(Fleet& fleet) {

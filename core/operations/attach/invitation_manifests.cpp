@@ -53,7 +53,7 @@ DesiredObject labelling_job(const Agent& agent, const InvitationRecord& record,
   Json body;
   body["spec"]["backoffLimit"] = 1000000;  // The control plane may be unreachable for days.
   body["spec"]["template"]["spec"] = std::move(pod);
-  const std::string name = "karmada-cluster-labels-" + name_hash(kubeio::to_text(body));
+  const std::string name = k_labelling_job_prefix + name_hash(kubeio::to_text(body));
   body["metadata"] = StringMap{{"namespace", agent.deployment.ns()}, {"name", name}};
   return {{}, kinds::k_job, Object(std::move(body))};
 }
@@ -68,11 +68,8 @@ Result<std::vector<Json>> invitation_manifests(const AgentRequest& request,
   if (!deployment) {
     return fail(deployment.error());
   }
-  // Applying a binding replaces its subjects, so an agent in a namespace of its own, as for a
-  // second control plane, must not share the binding of the first agent.
-  const std::string& ns = request.agent.ns;
-  const std::string role = ns == k_system_namespace ? k_agent_name : k_agent_name + (":" + ns);
-  auto objects = desired_agent_objects(request.cluster_options.member, request.agent, role);
+  auto objects = desired_agent_objects(request.cluster_options.member, request.agent,
+                                       invited_member_role(request.agent.ns));
   objects.push_back(*deployment);
   if (!record.labels.empty() && !kubectl_image.empty()) {
     objects.push_back(labelling_job(read_agent(deployment->body).value(), record, kubectl_image));

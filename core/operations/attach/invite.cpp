@@ -15,6 +15,7 @@
 #include "core/operations/attach/agent_access.hpp"
 #include "core/operations/attach/agent_install.hpp"
 #include "core/operations/attach/rollback.hpp"
+#include "kubeio/base/text.hpp"
 
 // The phases of `invite`. The first one decides everything, and adds the others.
 // 1. `check_invitation`: checks the name, chooses the image and the address, builds the manifests.
@@ -46,17 +47,28 @@ struct InviteState : InviteRequest {
 void hand_out(const InviteState& state, const Connection& as_agent) {
   state.result->secret = invitation_secret(state, state.identity.attachment, as_agent);
   state.result->record.server = as_agent.server;
+  state.result->record.agent_namespace = state.agent.ns;
   if (const auto chain = kubeio::parse_certificates(as_agent.client_certificate)) {
     state.result->record.issued = chain->front().not_before;
     state.result->record.expires = chain->front().not_after;
   }
 }
 
-/// The agent's ClusterRole with the record, and with the rule that the labelling Job needs if there
-/// is such a Job. The agent may delete and create its Cluster anyway.
+/// The rule that the labelling Job needs. The agent may delete and create its Cluster anyway.
+Json labelling_rule(const std::string& name) {
+  const PolicyRule patching{kinds::k_cluster.group(), {"clusters"}, {"patch"}, {name}};
+  return at(role("", "", {patching}).json(), "rules").front();
+}
+
+bool has_labelling_rule(const Object& agents_role, const std::string& name) {
+  const auto rules = items_at(agents_role.json(), "rules");
+  return std::any_of(rules.begin(), rules.end(),
+                     [wanted = labelling_rule(name)](const Json* rule) { return *rule == wanted; });
+}
+
+/// The agent's ClusterRole with the record, and with the labelling Job's rule if there is that Job.
 Json with_invitation(Json body, const InviteState& state, const InvitationRecord& record) {
-  const PolicyRule patching{kinds::k_cluster.group(), {"clusters"}, {"patch"}, {state.name()}};
-  const Json rule = at(role("", "", {patching}).json(), "rules").front();
+  const Json rule = labelling_rule(state.name());
   body["rules"].erase_if([&](const Json& other) { return other == rule; });
   if (!record.labels.empty() && !state.kubectl_image.empty()) {
     body["rules"].push_back(rule);
@@ -179,19 +191,51 @@ void check_attached_member(Plan& plan, InviteState& state, const Cluster& cluste
   options.api_endpoint = state.changes.api_endpoint.value_or(cluster.api_endpoint);
   options.proxy_url = state.changes.proxy_url.value_or(proxy_url);
   options.tls_server_name = cluster.object.annotation(k_tls_server_name_annotation);
-  const auto differs = [](const auto& wanted, const auto& has) {
-    return !wanted.empty() && !has.empty() && wanted != has;
-  };
-  if (options.api_endpoint != cluster.api_endpoint || options.proxy_url != proxy_url ||
-      differs(options.provider, cluster.provider) || differs(options.region, cluster.region) ||
-      differs(options.zones, cluster.zones)) {
-    plan.notes.push_back({Note::Kind::warning, name, "",
-                          "the Cluster changes now, and Karmada's agent cannot restart with flags "
-                          "that contradict its Cluster",
-                          "apply the new manifests on the member soon"});
-  }
   state.identity.member_id = cluster.id;
   state.identity.cluster = cluster;
+}
+
+/// The fields that `after` changes, and that karmada-agent may have a flag for. An agent without
+/// the flag for the provider, region or zones accepts any value, so these may be set once.
+std::vector<std::string> contradicted_fields(const Json& before, const Json& after) {
+  std::vector<std::string> fields;
+  for (const auto& [field, may_be_set] : {std::pair{"spec.apiEndpoint", false},
+                                          {"spec.proxyURL", false},
+                                          {"spec.secretRef", true},
+                                          {"spec.impersonatorSecretRef", true},
+                                          {"spec.provider", true},
+                                          {"spec.region", true},
+                                          {"spec.zones", true}}) {
+    if (at(before, field) != at(after, field) && !(may_be_set && at(before, field).is_null())) {
+      fields.emplace_back(field);
+    }
+  }
+  return fields;
+}
+
+/// karmada-agent exits at its start if its flags contradict its Cluster, which it may not update.
+/// This command cannot change those flags, so only the user knows when the Cluster may change.
+void check_cluster_changes(View& view, Plan& plan, const InviteState& state) {
+  Plan update = ensure_cluster(view, state.cluster_options, state.identity);
+  const Json& before = state.identity.cluster->object.json();
+  Json after = before;
+  for (const Step& step : std::exchange(update.steps, {})) {
+    after.merge_patch(step.write.body.json());
+  }
+  plan.merge(std::move(update));
+  const auto fields = contradicted_fields(before, after);
+  if (fields.empty()) {
+    return;
+  }
+  const std::string risk = "with a change to its Cluster's " + kubeio::join(fields, ", ") +
+                           ", Karmada's agent cannot restart until it has the new manifests";
+  if (state.updates_cluster) {
+    plan.notes.push_back(
+        {Note::Kind::warning, state.name(), "", risk, "apply them on the member now"});
+  } else {
+    plan.failures.push_back(state.refusal(
+        risk, "add --update-cluster when the manifests can be applied on the member at once"));
+  }
 }
 
 /// Reads the Cluster and the earlier invitation into `state`. Returns false while that is not done.
@@ -210,6 +254,10 @@ bool check_invited_name(View& view, Plan& plan, InviteState& state) {
                                 [&](const Object& one) { return one.name() == state.name(); });
   if (own != clusters->end()) {
     check_attached_member(plan, state, read_cluster(*own));
+    // This run labels the Cluster itself, so an agent that has no Job gets none, nor its rule.
+    if (!seen.is_present() || !has_labelling_rule(*seen, state.name())) {
+      state.kubectl_image.clear();
+    }
   } else {
     check_former_member(view, plan, state, seen.is_present());
   }
@@ -237,6 +285,28 @@ void check_self_renewal(View& view, Plan& plan, const InviteState& state) {
     plan.notes.push_back({Note::Kind::warning, k_control_plane.cluster, "",
                           "it lacks the RBAC with which an agent renews its certificate",
                           hints::musterctl({"install-apis", "--bootstrap-only"})});
+  }
+}
+
+/// Refuses a run that hands out no Secret, if the manifests would not work with the earlier one.
+void check_earlier_secret(Plan& plan, const InviteState& state) {
+  const InvitationRecord record = state.recorded.value_or(InvitationRecord());
+  if (!state.control_plane_endpoint.empty() && state.control_plane_endpoint != record.server) {
+    plan.failures.push_back(state.refusal(
+        "the control plane's address is in the Secret, which this run would leave as it is",
+        "add --renew to get a Secret with the new address"));
+  }
+  if (!record.agent_namespace.empty() && record.agent_namespace != state.agent.ns) {
+    plan.failures.push_back(state.refusal(
+        "its agent's Secret is in the namespace " + record.agent_namespace + ", and an agent in " +
+            state.agent.ns + " would have none",
+        "give the agent that namespace again, or run invite with --renew to get a new Secret"));
+  }
+  if (state.earlier.is_listed_secret_missing) {
+    plan.failures.push_back(state.refusal(
+        "the folder's kustomization lists secret.yaml, which is missing, so it cannot be applied",
+        "list the encrypted Secret in its place; or take it out of the list if the member has the "
+        "Secret; or run invite with --renew to get a new one"));
   }
 }
 
@@ -274,11 +344,7 @@ bool needs_certificate(View& view, Plan& plan, InviteState& state) {
     }
     return true;
   }
-  if (!endpoint.empty() && state.recorded && endpoint != state.recorded->server) {
-    plan.failures.push_back(state.refusal(
-        "the control plane's address is in the Secret, which this run would leave as it is",
-        "add --renew to get a Secret with the new address"));
-  }
+  check_earlier_secret(plan, state);
   return false;
 }
 
@@ -331,6 +397,9 @@ Plan check_invitation(View& view, InviteState state) {
     return Plan::failing(manifests.error());
   }
   result.manifests = std::move(*manifests);
+  if (state.identity.cluster) {
+    check_cluster_changes(view, plan, state);
+  }
   const auto add = [&](std::string title, Plan (*reconcile)(View&, const InviteState&),
                        Duration limit) {
     plan.next_phases.push_back({.title = std::move(title),

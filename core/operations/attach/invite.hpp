@@ -15,7 +15,8 @@ namespace core {
 struct EarlierManifests {
   std::optional<Object> deployment;
   std::optional<Object> secret;  ///< Set only if the Secret's file is readable and not encrypted.
-  bool is_secret_file_sealed = false;  ///< The user has replaced that file's content.
+  bool is_secret_file_sealed = false;     ///< The user has replaced that file's content.
+  bool is_listed_secret_missing = false;  ///< The kustomization lists that file, which is gone.
 };
 
 struct InviteRequest : AgentRequest {
@@ -23,6 +24,8 @@ struct InviteRequest : AgentRequest {
   std::string kubectl_image = k_default_kubectl_image;
   EarlierManifests earlier;
   bool renews = false;  ///< Issue a certificate even if the member or the folder has one.
+  /// Change an existing Cluster even where the flags of its deployed agent then contradict it.
+  bool updates_cluster = false;
   Duration wait = 1min;
 };
 

@@ -319,9 +319,9 @@ bool find_owned_on_control_plane(View& view, Plan& plan, DetachState& state) {
       view.get(k_control_plane, state.mode == SyncMode::pull ? agent_role(name).ref() : refs.stored,
                ReadMode::once);
   state.is_recorded = annotated.is_present() && serves(*annotated, state.attachment);
-  state.is_invited = annotated.is_present() && read_invitation(*annotated);
+  state.invitation = annotated.is_present() ? read_invitation(*annotated) : std::nullopt;
   state.is_invitation_unused =
-      state.is_invited && !state.cluster &&
+      state.invitation && !state.cluster &&
       view.get(k_control_plane, {kinds::k_lease, k_system_namespace, agent_lease_name(name)},
                ReadMode::once)
           .is_absent() &&

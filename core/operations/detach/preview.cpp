@@ -73,13 +73,16 @@ void preview_workloads(View& view, Plan& plan, DetachState& state) {
       }
     }
   }
+  const bool is_one_of_several = state.all_detaching->size() > 1;
+  const char* last_copy = is_one_of_several
+                              ? "it was propagated, and no member that stays has a copy"
+                              : "it was propagated, and this is its only copy";
   for (const auto& [loss, object] : losses) {
     if (loss != Loss::copy) {
       state.only_copies.push_back(object);
     }
     plan.notes.push_back({Note::Kind::deleting, state.name, object,
-                          loss == Loss::copy ? "it was propagated"
-                                             : "it was propagated, and this is its only copy"});
+                          loss == Loss::copy ? "it was propagated" : last_copy});
   }
   if (const auto stateful = kept_stateful(state); !stateful.empty()) {
     plan.notes.push_back({Note::Kind::warning, state.name, "",
@@ -88,9 +91,10 @@ void preview_workloads(View& view, Plan& plan, DetachState& state) {
                               "Karmada starts them there with empty volumes"});
   }
   if (!state.only_copies.empty()) {
-    plan.notes.push_back(
-        {Note::Kind::warning, state.name, "",
-         "no other cluster that is Ready runs " + kubeio::first_few(state.only_copies)});
+    plan.notes.push_back({Note::Kind::warning, state.name, "",
+                          (is_one_of_several ? "no Ready cluster that stays attached runs "
+                                             : "no other cluster that is Ready runs ") +
+                              kubeio::first_few(state.only_copies)});
   }
 }
 

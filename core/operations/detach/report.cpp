@@ -170,12 +170,15 @@ void note_credentials(Plan& plan, const DetachState& state) {
              hints::reset(state.name, {"--control-plane", state.attachment.control_plane})});
     return;
   }
-  if (state.is_invited) {
-    plan.notes.push_back(
-        {Note::Kind::warning, state.name,
-         describe(ObjectRef{kinds::k_deployment, state.agent_namespace, k_agent_name}),
-         "it comes from an invitation, so a GitOps tool may bring it back",
-         "remove the agent's manifests from git, if they are there"});
+  const auto& invitation = state.invitation;
+  const std::string& ns = invitation && !invitation->agent_namespace.empty()
+                              ? invitation->agent_namespace
+                              : state.agent_namespace;
+  if (invitation) {
+    plan.notes.push_back({Note::Kind::warning, state.name,
+                          describe(ObjectRef{kinds::k_deployment, ns, k_agent_name}),
+                          "it comes from an invitation, so a GitOps tool may bring it back",
+                          "remove the agent's manifests from git, if they are there"});
   }
   const CredentialRefs refs(state.name, state.cluster_namespace);
   std::vector<ObjectRef> left = {refs.binding,
@@ -186,12 +189,15 @@ void note_credentials(Plan& plan, const DetachState& state) {
                                  refs.impersonator_token,
                                  {kinds::k_namespace, "", state.cluster_namespace}};
   if (state.mode == SyncMode::pull) {
-    const auto& ns = state.agent_namespace;
+    const std::string role_name = invitation ? invited_member_role(ns) : k_agent_name;
     left.insert(left.begin(), {{kinds::k_deployment, ns, k_agent_name},
                                {kinds::k_secret, ns, k_agent_kubeconfig},
                                {kinds::k_service_account, ns, k_agent_account},
-                               {kinds::k_cluster_role_binding, "", k_agent_name},
-                               {kinds::k_cluster_role, "", k_agent_name}});
+                               {kinds::k_cluster_role_binding, "", role_name},
+                               {kinds::k_cluster_role, "", role_name}});
+  }
+  if (invitation && !invitation->labels.empty()) {
+    left.push_back({kinds::k_job, ns, k_labelling_job_prefix + std::string("*")});
   }
   plan.notes.push_back(
       {Note::Kind::warning, state.name, "",

@@ -14,6 +14,7 @@
 #include "core/api/work.hpp"
 #include "core/helper/detach_labels.hpp"
 #include "core/membership/agent_objects.hpp"
+#include "core/membership/invitation.hpp"
 #include "core/membership/owned_objects.hpp"
 #include "core/removal/detach.hpp"
 
@@ -87,7 +88,7 @@ struct DetachState : DetachRequest {
 
   /// The attachment's objects on the control plane list it in their attachments annotation.
   bool is_recorded = false;
-  bool is_invited = false;
+  std::optional<InvitationRecord> invitation;
   /// The member was invited, and no agent has ever registered with that invitation.
   bool is_invitation_unused = false;
   /// The agents and credentials for this cluster name that cannot be shown to belong to this

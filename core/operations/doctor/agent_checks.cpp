@@ -33,15 +33,11 @@ void try_agent_credentials(Inspection& inspection, const Agent& agent) {
     }
     return;
   }
-  const auto check = [&](const std::optional<Validity>& validity, const char* type,
-                         const char* credential) {
-    record_expiry(validity, {agent.cluster, describe(ref), type}, inspection.expiries);
-    check_expiry(validity, inspection.snapshot.now,
-                 {{}, agent.cluster, describe(ref), credential, rotate}, inspection.findings);
-  };
-  check(leaf_validity(credentials->client_certificate), "certificate", "the agent's certificate");
-  check(token_validity(credentials->token.reveal()), "token", "the agent's token");
-  check(bundle_validity(credentials->ca), "ca", "the control plane's CA");
+  for (const MemberCredential& held : credentials_in_agent_kubeconfig(ref, *credentials)) {
+    record_expiry(held.validity, {agent.cluster, describe(ref), held.type}, inspection.expiries);
+    check_expiry(held.validity, inspection.snapshot.now,
+                 {{}, agent.cluster, describe(ref), held.description, rotate}, inspection.findings);
+  }
 
   const Connection& control_plane = inspection.options.control_plane;
   const Endpoint endpoint{k_control_plane.cluster, "agent " + describe(ref)};

@@ -4,10 +4,12 @@ agent's settings, and pull members in fleet files.
 
 import base64
 import json
+import subprocess
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from harness import Program, eventually
+from harness import Api, Program, eventually
 from harness.attachments import await_attachment
 from harness.invitations import agent_pod, await_ready, by_kind, invite, pod_of
 from harness.lifecycle import assert_back_to, files, is_ready, plain, pull_files, state
@@ -32,6 +34,18 @@ def findings(fleet, *flags):
 
 def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
+def create_cluster(hub, **spec):
+    """Creates the Cluster that member1's agent would."""
+    spec = {"syncMode": "Pull", "id": "member1", **spec}
+    hub.create(plain("Cluster", "member1", apiVersion="cluster.karmada.io/v1alpha1", spec=spec))
+
+
+def edit_record(hub, **fields):
+    record = json.loads(hub.get("ClusterRole", ROLE)["metadata"]["annotations"][INVITATION])
+    annotations = {INVITATION: json.dumps(record | fields)}
+    hub.patch("ClusterRole", ROLE, {"metadata": {"annotations": annotations}})
 
 
 def run_labelling_job(member, manifests, tmp_path):
@@ -90,9 +104,7 @@ def test_an_unused_invitation_is_reported_and_withdrawn(fleet, hub, member1, mus
 
     invite(fleet).ok()
     assert findings(fleet, "--fix") == {"invitation-unused"}
-    record = json.loads(hub.get("ClusterRole", ROLE)["metadata"]["annotations"][INVITATION])
-    old = json.dumps(record | {"issued": "2020-01-01T00:00:00Z"})
-    hub.patch("ClusterRole", ROLE, {"metadata": {"annotations": {INVITATION: old}}})
+    edit_record(hub, issued="2020-01-01T00:00:00Z")
     assert findings(fleet, "--fix") == {"invitation-stale"}
     musterctl("join", "member1", *files(hub, member1)).expect(3, "invitation")
 
@@ -114,7 +126,7 @@ def test_a_folder_is_a_kustomization_that_a_rerun_leaves_alone(fleet, hub, tmp_p
     assert contents(folder) == first
 
     (folder / "secret.yaml").rename(folder / "sealed.yaml")
-    invite(fleet, *flags).expect(0, "lists secret.yaml")
+    invite(fleet, *flags).expect(3, "lists secret.yaml")
     (folder / "kustomization.yaml").write_text("resources: [agent.yaml, sealed.yaml]\n")
     sealed = contents(folder)
     assert not invite(fleet, *flags, "-o", "json").ok().json()["newCertificate"]
@@ -126,6 +138,125 @@ def test_a_folder_is_a_kustomization_that_a_rerun_leaves_alone(fleet, hub, tmp_p
     assert invite(fleet, *flags, *renewal).ok().json()["server"] == "https://karmada.example:443"
     renewed = contents(folder)
     assert renewed.pop("secret.yaml") != first["secret.yaml"] and renewed == sealed
+
+
+def test_a_new_key_is_kept_out_of_git(fleet, tmp_path):
+    folder = tmp_path / "out"
+    folder.mkdir()
+    (folder / ".gitignore").write_text("*.bak")
+    assert ".gitignore:" not in invite(fleet, "--output-dir", folder).ok().stderr
+    assert {"*.bak", "/secret.yaml"} <= set((folder / ".gitignore").read_text().splitlines())
+    (folder / ".gitignore").unlink()
+    invite(fleet, "--output-dir", folder, "--renew").expect(0, "not in .gitignore")
+    assert not (folder / ".gitignore").exists()
+
+
+def test_a_redirected_key_is_readable_by_its_owner_only(hub, musterctl, tmp_path):
+    def mode_after(*flags):
+        line = (musterctl.path, "invite", "member1", *files(hub), *flags)
+        Program("sh", tmp_path)("-c", 'umask 022; "$@" > agent.yaml', "sh", *line).ok()
+        return (tmp_path / "agent.yaml").stat().st_mode & 0o777
+
+    assert mode_after("--dry-run") == 0o644
+    assert mode_after() == 0o600
+
+
+def test_a_rerun_does_not_cut_an_attached_member_off(fleet, hub, musterctl, tmp_path):
+    def spec():
+        return hub.get("Cluster", "member1")["spec"] | {"taints": None}
+
+    def join(*flags, **fields):
+        member = {"name": "member1", "mode": "pull", "outputDir": "out", **fields}
+        member["agent"] = {"namespace": "edge"}
+        (tmp_path / "f.json").write_text(json.dumps({"members": [member]}))
+        return musterctl("join", "-f", "f.json", *files(hub), *flags)
+
+    invite(fleet, "-n", "edge", "--cluster-region=eu").ok()
+    create_cluster(hub, region="eu")
+    before = spec()
+    assert invite(fleet).expect(3, "is in the namespace edge").stdout == ""
+    for flag, field in {
+        "--cluster-region=us": "spec.region",
+        "--cluster-api-endpoint=https://member1.example:6443": "spec.apiEndpoint",
+    }.items():
+        assert invite(fleet, "-n", "edge", flag).expect(3, field, "--update-cluster").stdout == ""
+    assert spec() == before
+
+    changes = ("-n", "edge", "--cluster-provider=acme", "--label=tier=edge")
+    assert "Job" not in by_kind(hub, invite(fleet, *changes).ok().stdout)
+    assert not [
+        rule for rule in hub.get("ClusterRole", ROLE)["rules"] if rule["verbs"] == ["patch"]
+    ]
+    assert spec()["provider"] == "acme"
+    invite(fleet, *changes, "--cluster-region=us", "--update-cluster").expect(0, "cannot restart")
+    assert spec()["region"] == "us"
+
+    join(region="us").ok()
+    assert "/secret.yaml" in (tmp_path / "out/.gitignore").read_text()
+    written = contents(tmp_path / "out")
+    join().expect(3, "spec.region")
+    assert spec()["region"] == "us" and contents(tmp_path / "out") == written
+    join("--update-cluster").ok()
+    assert "region" not in spec()
+
+
+def test_unregister_names_what_an_invitation_leaves_on_the_member(fleet, hub, musterctl):
+    invite(fleet, "-n", "edge", "--label=tier=edge").ok()
+    create_cluster(hub)
+    line = ("unregister", "member1", "--karmada-config", hub.kubeconfig, "--force", "-o", "json")
+    assert {note["object"] for note in musterctl(*line).ok().json()["notes"]} >= {
+        "Deployment edge/karmada-agent",
+        "Secret edge/karmada-kubeconfig",
+        "ClusterRoleBinding karmada-agent:edge",
+        "Job edge/karmada-cluster-labels-*",
+    }
+
+
+def test_a_loopback_address_gives_way_to_that_of_cluster_info(fleet, hub):
+    def server(*flags):
+        return invite(fleet, *flags, "-o", "json").ok().json()["server"]
+
+    def publish(text):
+        hub.patch("ConfigMap", "cluster-info", {"data": {"kubeconfig": text}}, "kube-public")
+
+    invite(fleet).expect(0, f"{hub.server}, which another cluster may not reach")
+    original = hub.get("ConfigMap", "cluster-info", "kube-public")["data"]["kubeconfig"]
+    publish(original.replace(hub.server, "https://karmada.example:6443"))
+    try:
+        assert server() == "https://karmada.example:6443"
+        assert server("--control-plane-endpoint", hub.server) == hub.server
+    finally:
+        publish(original)
+
+
+def test_doctor_reports_an_agent_that_keeps_renewing(fleet, hub, tmp_path):
+    secret = by_kind(hub, invite(fleet).ok().stdout)["Secret"]
+    (tmp_path / "agent").write_bytes(base64.b64decode(secret["data"]["karmada-kubeconfig"]))
+    agent = Api("agent", tmp_path / "agent", tmp_path)
+    create_cluster(hub)
+    words = ["openssl", "req", "-new", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
+    words += ["-nodes", "-keyout", tmp_path / "key", "-subj", "/CN=system:karmada:agent:member1"]
+    pem = subprocess.run(words, check=True, capture_output=True).stdout
+    spec = {"request": base64.b64encode(pem).decode(), "signerName": "example.com/test"}
+    spec["usages"] = ["client auth"]
+    status = {"certificate": agent.config()["users"][0]["user"]["client-certificate-data"]}
+
+    def renew(name):
+        kind = "CertificateSigningRequest"
+        agent.create(plain(kind, name, apiVersion="certificates.k8s.io/v1", spec=spec))
+        hub.patch(kind, name, {"status": status}, subresource="status")
+
+    def is_reported(age_in_days):
+        issued = datetime.now(UTC) - timedelta(days=age_in_days)
+        life = {"issued": issued, "expires": issued + timedelta(days=365)}
+        edit_record(hub, **{key: f"{time:%Y-%m-%dT%H:%M:%SZ}" for key, time in life.items()})
+        return "renewal-reverted" in findings(fleet, "--control-plane-only")
+
+    renew("first")
+    renew("second")
+    assert not is_reported(300)
+    renew("third")
+    assert is_reported(300) and not is_reported(10)
 
 
 def test_an_invitation_that_cannot_be_delivered_fails_and_is_undone(
