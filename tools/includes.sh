@@ -13,8 +13,7 @@ folders=(
   core/{helper,election,interpreter,overrides,scheduler,works,removal,membership}
   core/controllers/{detector,placement,execution,binding,cluster,manager}
   core/operations/{detach,attach,reset,rotate,upgrade,drain,rescue,guard,doctor,why,get,simulate}
-  core/operations/interpret
-  core/operations/promote
+  core/operations/{interpret,promote}
   commands/{util,printers} commands
   cli/output cli
 )
