@@ -15,6 +15,7 @@ namespace commands {
 namespace {
 
 using core::InterpreterOperation;
+using Type = Flag::Type;
 
 std::vector<std::string> interpreter_operation_names() {
   std::vector<std::string> names;
@@ -165,7 +166,6 @@ Result<Report> run_interpret(Context& context) {
 }  // namespace
 
 Command interpret_command() {
-  using Type = Flag::Type;
   return {
       .name = "interpret",
       .summary = "Check or run the Lua scripts of interpreter customizations",
