@@ -98,16 +98,9 @@ Result<core::RotationRequest> read_rotation(Context& context) {
 }
 
 Result<std::set<std::string>> members_to_rotate(Context& context) {
-  if (!context.args.positional.empty() || context.args.given("selector")) {
-    return selected_members(context);
-  }
-  return list_clusters(context, "").map([](const core::Objects& clusters) {
-    std::set<std::string> names;
-    for (const kubeio::Object& cluster : clusters) {
-      names.insert(cluster.name());
-    }
-    return names;
-  });
+  return !context.args.positional.empty() || context.args.given("selector")
+             ? selected_members(context)
+             : members_with_labels(context, "");
 }
 
 Result<MemberContexts> load_rotation_contexts(const Context& context,

@@ -50,16 +50,7 @@ Result<core::UpgradeRequest> read_upgrade_request(const Arguments& args) {
 }
 
 Result<std::set<std::string>> members_to_upgrade(Context& context) {
-  if (!context.args.flag("all")) {
-    return selected_members(context);
-  }
-  return list_clusters(context, "").map([](const core::Objects& clusters) {
-    std::set<std::string> names;
-    for (const kubeio::Object& cluster : clusters) {
-      names.insert(cluster.name());
-    }
-    return names;
-  });
+  return context.args.flag("all") ? members_with_labels(context, "") : selected_members(context);
 }
 
 /// For a single name the current context is safe to use, because the member's ID is verified.

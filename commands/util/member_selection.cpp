@@ -31,33 +31,33 @@ Result<> check_member_selection(const Arguments& args, const std::string& comman
   return selector ? Result<>() : fail(selector.error());
 }
 
-Result<core::Objects> list_clusters(Context& context, const std::string& selector) {
+Result<std::set<std::string>> members_with_labels(Context& context, const std::string& selector) {
   core::Objects clusters;
   const kubeio::Query query{.type = core::kinds::k_cluster, .label_selector = selector};
   const auto list = [&](core::View& view) { return list_once(view, query, clusters); };
   const auto outcome = context.driver().run(core::Job{
       "",
       {{.title = "Finding the members", .reconcile = list, .limit = std::chrono::seconds(30)}}});
-  return outcome.errors.empty() ? Result<core::Objects>(clusters) : fail(outcome.errors.front());
+  if (!outcome.errors.empty()) {
+    return fail(outcome.errors.front());
+  }
+  std::set<std::string> names;
+  for (const kubeio::Object& cluster : clusters) {
+    names.insert(cluster.name());
+  }
+  return names;
 }
 
 Result<std::set<std::string>> selected_members(Context& context, bool allows_none) {
   const Arguments& args = context.args;
-  std::set<std::string> names(args.positional.begin(), args.positional.end());
   if (!args.given("selector")) {
-    return names;
+    return std::set<std::string>(args.positional.begin(), args.positional.end());
   }
-  const auto clusters = list_clusters(context, args.text("selector"));
-  if (!clusters) {
-    return fail(clusters.error());
-  }
-  if (clusters->empty() && !allows_none) {
+  auto names = members_with_labels(context, args.text("selector"));
+  if (names && names->empty() && !allows_none) {
     return fail(
         {.cause = "no member has the labels " + args.text("selector"),
          .next = "see them with: " + core::hints::musterctl({"get", "clusters", "--show-labels"})});
-  }
-  for (const kubeio::Object& cluster : *clusters) {
-    names.insert(cluster.name());
   }
   return names;
 }

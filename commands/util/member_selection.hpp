@@ -14,8 +14,10 @@ namespace commands {
 /// Checks that there are either valid names or a selector, and that the selector is not empty.
 [[nodiscard]] Result<> check_member_selection(const Arguments& args, const std::string& command);
 
-/// The Clusters that match the label selector. `context.driver()` must be connected.
-[[nodiscard]] Result<core::Objects> list_clusters(Context& context, const std::string& selector);
+/// The names of the Clusters that match the label selector, or of all if the selector is empty.
+/// `context.driver()` must be connected.
+[[nodiscard]] Result<std::set<std::string>> members_with_labels(Context& context,
+                                                                const std::string& selector);
 
 /// The names that were given, or those of the Clusters that `-l` selects. A selector that matches
 /// no Cluster is an error, unless `allows_none` is set.
