@@ -18,15 +18,22 @@ bool is_watch(const Arguments& args) {
   return args.flag("watch") || args.flag("watch-only");
 }
 
+const std::string& label_selector_of(const Arguments& args) {
+  return args.text(args.given("selector") ? "selector" : "labels");
+}
+
 Result<> check_flags(const Arguments& args, const Kinds& kinds) {
+  if (args.given("selector") && args.given("labels")) {
+    return fail_usage("--selector is another name for -l", "give only one of them");
+  }
   if (args.flag("output-watch-events") && !is_watch(args)) {
     return fail_usage("--output-watch-events needs a watch", "add --watch or --watch-only");
   }
   if (!kinds.front().names.empty() &&
-      !(args.text("labels") + args.text("field-selector")).empty()) {
+      !(label_selector_of(args) + args.text("field-selector")).empty()) {
     return fail_usage("names and a selector cannot be combined", "leave out one of them");
   }
-  if (const auto selector = kubeio::parse_selector(args.text("labels")); !selector) {
+  if (const auto selector = kubeio::parse_selector(label_selector_of(args)); !selector) {
     return fail_usage(selector.error().cause, "use, for example, -l 'tier=edge,zone in (a,b)'");
   }
   return check_positive(args, {"timeout"});
@@ -61,7 +68,7 @@ Result<Report> run_get_clusters(Context& context, const Kinds& kinds) {
                       "leave out --operation-scope, or add the group of the members' kind, as in "
                       "clusters.cluster.x-k8s.io");
   }
-  GetRequest request{.label_selector = args.text("labels"),
+  GetRequest request{.label_selector = label_selector_of(args),
                      .field_selector = args.text("field-selector"),
                      .ignore_not_found = args.flag("ignore-not-found"),
                      .watch = is_watch(args),
@@ -93,7 +100,7 @@ Result<Report> run_get_objects(Context& context, const Kinds& kinds) {
   }
   request->kinds = kinds;
   request->ignore_not_found = args.flag("ignore-not-found");
-  request->query.label_selector = args.text("labels");
+  request->query.label_selector = label_selector_of(args);
   request->query.field_selector = args.text("field-selector");
   request->query.as_table = printer->uses_layout();
   request->query.metadata_only = printer->needs_only_metadata();
@@ -146,6 +153,7 @@ std::vector<Flag> flags() {
        .help = "Show only the objects whose labels match",
        .value_name = "SELECTOR",
        .shorthand = 'l'},
+      {.name = "selector", .help = "kubectl's name for --labels", .value_name = "SELECTOR"},
       {.name = "field-selector",
        .help = "Show only the objects whose fields match, such as status.phase!=Running",
        .value_name = "SELECTOR"},

@@ -22,13 +22,18 @@ constexpr kubeio::Duration k_details_timeout = 4s;
 /// Each member adds this to the timeout, for the time that its requests queue behind the others.
 constexpr kubeio::Duration k_details_timeout_per_member = 20ms;
 
-/// The image's tag or the start of its digest, with a suffix unless the agent simply runs it.
-std::string deployed_version(const Cluster& cluster, const core::Agent& agent) {
+/// The image's tag, or the start of its digest.
+std::string image_version(const std::string& reference) {
   constexpr std::size_t k_shown_digest = 19;  // "sha256:" and 12 digits.
-  const core::Image image = core::parse_image(core::agent_image(agent));
-  const std::string version = !image.tag.empty()     ? image.tag
-                              : image.digest.empty() ? "latest"
-                                                     : image.digest.substr(0, k_shown_digest);
+  const core::Image image = core::parse_image(reference);
+  return !image.tag.empty()     ? image.tag
+         : image.digest.empty() ? "latest"
+                                : image.digest.substr(0, k_shown_digest);
+}
+
+/// The image's version, with a suffix unless the agent simply runs it.
+std::string deployed_version(const Cluster& cluster, const core::Agent& agent) {
+  std::string version = image_version(core::agent_image(agent));
   if (core::is_agent_stopped(agent)) {
     return version + ",stopped";
   }
@@ -81,11 +86,12 @@ void read_agent_details(View& view, const Cluster& cluster, const core::Credenti
                         const core::MemberCredentials& credentials, ClusterDetails& details) {
   const auto report = agent_report_of(view, cluster);
   auto first = core::first_expiries(credentials.found, true);
-  if (!first.credential && report) {
+  const bool has_read_secret = first.credential && !credentials.invitation;
+  if (!has_read_secret && report) {
     first = report->expiries;
   }
   details.agent_credential = {first.credential.has_value(), first.credential};
-  details.agent_ca = {first.credential.has_value(), first.ca};
+  details.agent_ca = {first.credential && (has_read_secret || report), first.ca};
 
   // These reads are the ones that `read_member_credentials` has made.
   const auto member = core::reach_member(view, cluster, sources);
@@ -97,6 +103,8 @@ void read_agent_details(View& view, const Cluster& cluster, const core::Credenti
     details.agent_version = deployed_version(cluster, *agent);
   } else if (report) {
     details.agent_version = "musterctl/" + report->version;
+  } else if (credentials.invitation) {
+    details.agent_version = image_version(credentials.invitation->image) + ",invited";
   }
   if (auto& version = details.agent_version) {
     std::replace(version->begin(), version->end(), ' ', '_');

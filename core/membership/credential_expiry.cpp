@@ -81,6 +81,24 @@ void read_agent_expiries(View& view, const Cluster& cluster, const CredentialSou
   }
 }
 
+void read_pull_expiries(View& view, const Cluster& cluster, const CredentialSources& sources,
+                        MemberCredentials& all) {
+  const auto invitation = sources.member || !cluster.api_endpoint.empty()
+                              ? Absent()
+                              : find_invitation(view, cluster.name);
+  if (invitation.is_absent()) {
+    read_agent_expiries(view, cluster, sources, all);
+  } else if (invitation.is_unknown()) {
+    all.unread.push_back(invitation.unknown());
+  } else {
+    all.invitation = *invitation;
+    if (const auto certificate =
+            invited_certificate(*invitation, cluster, view.server_time(k_control_plane))) {
+      all.found.push_back(*certificate);
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<Validity> token_validity(std::string_view token) {
@@ -138,6 +156,24 @@ std::vector<MemberCredential> credentials_in_agent_kubeconfig(const ObjectRef& s
   return held;
 }
 
+std::optional<MemberCredential> invited_certificate(const InvitationRecord& record,
+                                                    const Cluster& cluster, Time now) {
+  if (!record.issued || !record.expires) {
+    return std::nullopt;
+  }
+  const Validity validity{*record.issued, *record.expires};
+  // By default, an agent renews its certificate when a fifth of its life is left.
+  const Time renewal = validity.until - (validity.until - validity.from) / 5;
+  if (record.rotates_certificate ? now >= renewal : now >= validity.until && cluster.is_ready()) {
+    return std::nullopt;
+  }
+  return MemberCredential{{kinds::k_secret, record.agent_namespace, k_agent_kubeconfig},
+                          true,
+                          "certificate",
+                          "the certificate of its invitation",
+                          validity};
+}
+
 bool is_agent_of(const Agent& agent, const Connection& kubeconfig, const Attachment& attachment,
                  const Connection& control_plane) {
   return serves(agent.deployment, attachment) || kubeconfig.server == control_plane.server ||
@@ -158,7 +194,7 @@ MemberCredentials read_member_credentials(View& view, const Cluster& cluster,
     }
   }
   if (cluster.mode == SyncMode::pull) {
-    read_agent_expiries(view, cluster, sources, all);
+    read_pull_expiries(view, cluster, sources, all);
   } else if (!cluster.secret) {
     all.unread.push_back({{.cluster = cluster.name, .cause = "its Cluster has no spec.secretRef"}});
   }

@@ -7,6 +7,7 @@
 
 #include "core/api/cluster.hpp"
 #include "core/membership/agent_objects.hpp"
+#include "core/membership/invitation.hpp"
 #include "core/membership/reach_member.hpp"
 
 // Which credentials an attached member has, and when each one expires. `doctor`, `rotate` and
@@ -41,6 +42,12 @@ struct MemberCredential {
 [[nodiscard]] std::vector<MemberCredential> credentials_in_agent_kubeconfig(
     const ObjectRef& secret, const Connection& kubeconfig);
 
+/// The certificate that an invitation has handed out. Returns nothing once the agent may have
+/// another one: it is due to renew that certificate, or the member is Ready although that one has
+/// expired.
+[[nodiscard]] std::optional<MemberCredential> invited_certificate(const InvitationRecord& record,
+                                                                  const Cluster& cluster, Time now);
+
 /// Whether the agent, whose kubeconfig is given, works for this attachment.
 [[nodiscard]] bool is_agent_of(const Agent& agent, const Connection& kubeconfig,
                                const Attachment& attachment, const Connection& control_plane);
@@ -50,6 +57,10 @@ struct MemberCredentials {
   /// Why other credentials have not been read. Those may have expired. While one of these reads is
   /// pending, call again.
   std::vector<Unknown> unread;
+  /// Set for an invited member that has no address, unless the user has a connection to it. The
+  /// agent's Secret cannot be read then, and `found` has only the `invited_certificate` in its
+  /// place.
+  std::optional<InvitationRecord> invitation;
 
   [[nodiscard]] bool is_pending() const;
 };

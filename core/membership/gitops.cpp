@@ -2,6 +2,7 @@
 
 #include <tuple>
 
+#include "core/api/kinds.hpp"
 #include "kubeio/base/text.hpp"
 
 namespace core {
@@ -33,6 +34,15 @@ std::string gitops_owner(const Object& object) {
     return "Argo CD's Application " + application;
   }
   return is_applied_by_argo ? "Argo CD" : "";
+}
+
+void warn_if_applied_from_git(Plan& plan, const std::string& cluster, const Object& deployment) {
+  if (const std::string owner = gitops_owner(deployment); !owner.empty()) {
+    plan.notes.push_back({Note::Kind::warning, cluster,
+                          describe(deployment.ref(kinds::k_deployment)),
+                          owner + " applies this agent from git, and would bring it back",
+                          "once this command has finished, remove the agent's manifests from git"});
+  }
 }
 
 void prevent_pruning(Json& manifest) {

@@ -13,6 +13,8 @@ std::string InvitationRecord::to_annotation() const {
   set_field(json, "expires", expires ? kubeio::format_time(*expires) : "");
   set_field(json, "server", server);
   set_field(json, "namespace", agent_namespace);
+  set_field(json, "image", image);
+  json["certRotation"] = rotates_certificate;
   if (!labels.empty()) {
     json["labels"] = labels;
     json["annotations"] = annotations;
@@ -42,7 +44,9 @@ std::optional<InvitationRecord> read_invitation(const Object& role) {
                           text_at(json, "server"),
                           text_at(json, "namespace"),
                           kubeio::map_at(json, "labels"),
-                          kubeio::map_at(json, "annotations")};
+                          kubeio::map_at(json, "annotations"),
+                          text_at(json, "image"),
+                          kubeio::flag_at(json, "certRotation")};
 }
 
 Observed<InvitationRecord> find_invitation(View& view, const std::string& cluster) {

@@ -25,11 +25,18 @@ struct InvitationRecord {
   /// The labels and annotations that the Cluster is to get once it exists.
   StringMap labels;
   StringMap annotations;
+  /// These two describe the last manifests.
+  std::string image;
+  bool rotates_certificate = true;
 
   [[nodiscard]] std::string to_annotation() const;
   /// The merge patch that gives them to the Cluster.
   [[nodiscard]] Json cluster_patch() const;
 };
+
+/// What to do about an invitation's certificate that is about to expire.
+inline constexpr const char* k_renew_invitation =
+    "invite the member again with the same flags and --renew, and have the new Secret applied";
 
 /// The start of the name of the Job that labels the Cluster.
 inline constexpr const char* k_labelling_job_prefix = "karmada-cluster-labels-";

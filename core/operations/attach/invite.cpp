@@ -221,6 +221,8 @@ Plan check_invitation(View& view, InviteState state) {
                                         .is_attached = state.identity.cluster.has_value(),
                                         .image = *image,
                                         .record = state.recorded.value_or(InvitationRecord())};
+  result.record.image = *image;
+  result.record.rotates_certificate = state.agent.rotates_certificate;
   result.record.labels = options.labels;
   result.record.annotations = cluster_annotations(options);
   auto manifests =

@@ -204,11 +204,7 @@ bool find_agent_objects(View& view, Plan& plan, DetachState& state) {
   }
   for (const Agent& agent : state.agents) {
     const ObjectRef ref = agent.deployment.ref(kinds::k_deployment);
-    if (const std::string owner = gitops_owner(agent.deployment); !owner.empty()) {
-      plan.notes.push_back({Note::Kind::warning, state.name, describe(ref),
-                            owner + " applies this agent from git, and would bring it back",
-                            "once the detach has finished, remove the agent's manifests from git"});
-    }
+    warn_if_applied_from_git(plan, state.name, agent.deployment);
     if (state.may_delete(agent)) {
       plan.notes.push_back({Note::Kind::deleting, state.name, describe(ref), "the agent"});
       add_agent_objects(state.on_member, agent, staying);

@@ -7,6 +7,7 @@
 #include "core/helper/object_edit.hpp"
 #include "core/membership/tls_bootstrap.hpp"
 #include "core/operations/doctor/checks.hpp"
+#include "core/operations/doctor/expiry.hpp"
 
 namespace core {
 namespace {
@@ -84,6 +85,18 @@ void check_repeated_renewals(View& view, const Snapshot& snapshot, const std::st
   }
 }
 
+/// Nothing else warns of this certificate if the member has no address.
+void check_invited_certificate(const Snapshot& snapshot, const Cluster& cluster,
+                               const InvitationRecord& record, Findings& findings) {
+  const auto certificate = invited_certificate(record, cluster, snapshot.now);
+  if (certificate && !record.rotates_certificate && cluster.api_endpoint.empty()) {
+    check_expiry(certificate->validity, snapshot.now,
+                 {checks::k_expiring_credentials, cluster.name, describe(certificate->secret),
+                  certificate->description, k_renew_invitation},
+                 findings);
+  }
+}
+
 }  // namespace
 
 void check_invitations(View& view, const Snapshot& snapshot, const DoctorOptions& options,
@@ -98,6 +111,7 @@ void check_invitations(View& view, const Snapshot& snapshot, const DoctorOptions
     } else if (cluster != nullptr && cluster->mode == SyncMode::pull &&
                !cluster->object.is_terminating()) {
       check_invited_labels(*cluster, record, findings);
+      check_invited_certificate(snapshot, *cluster, record, findings);
       check_repeated_renewals(view, snapshot, name, record, findings);
     }
   }

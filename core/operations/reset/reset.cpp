@@ -7,6 +7,7 @@
 
 #include "core/api/kinds.hpp"
 #include "core/helper/hints.hpp"
+#include "core/membership/gitops.hpp"
 #include "core/membership/preflight.hpp"
 #include "core/operations/reset/parts.hpp"
 
@@ -108,6 +109,11 @@ ResetState prepare_reset(View& view, Plan& plan, const Endpoint& member, const I
   }
   check_permissions(view, plan, member, wanted);
   announce_deletions(view, plan, state, to_delete);
+  for (const TypedObject& item : to_delete) {
+    if (item.type == kinds::k_deployment) {
+      warn_if_applied_from_git(plan, member.cluster, item.object);
+    }
+  }
   for (const InstalledAgent& agent : inventory.agents) {
     if (agent.cluster == chosen.cluster && !agent.deployment.label(k_managed_label).empty()) {
       plan.notes.push_back(

@@ -5,6 +5,7 @@
 #include "core/engine/plan/steps.hpp"
 #include "core/helper/member_client.hpp"
 #include "core/membership/credential_expiry.hpp"
+#include "core/membership/gitops.hpp"
 #include "core/membership/preflight.hpp"
 #include "core/membership/tls_bootstrap.hpp"
 #include "core/operations/attach/agent_install.hpp"
@@ -244,6 +245,12 @@ Plan plan_certificate_rotation(View& view, const RotationSubject& subject, Rotat
     return Plan::failing(
         cannot_rotate_certificate(subject.name, describe(rotation.agent.secret_ref()),
                                   "its kubeconfig has no certificate for " + user));
+  }
+  if (const std::string owner = gitops_owner(rotation.agent.deployment); !owner.empty()) {
+    plan.notes.push_back(
+        {Note::Kind::warning, subject.name, describe(rotation.agent.secret_ref()),
+         owner + " applies the agent from git, and may put the old certificate back",
+         "make sure that git does not overwrite the Secret's data"});
   }
   check_permissions(view, plan, subject.endpoint,
                     {{"update", rotation.agent.secret_ref()},

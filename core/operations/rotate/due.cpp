@@ -74,6 +74,21 @@ Error unread_expiry_error(const std::string& name, const Error& error) {
           .next = "to renew them anyway: " + hints::with_member("rotate", name)};
 }
 
+bool is_agents_credential(const MemberCredential& credential) {
+  return credential.is_agents;
+}
+
+Error unreachable_invited_error(const std::string& name, const DueCredentials& due) {
+  const Hint rotating = hints::with_member("rotate", name);
+  const bool needs_only_certificate =
+      !due.is_unfinished &&
+      std::all_of(due.expiring.begin(), due.expiring.end(), is_agents_credential);
+  return {
+      .cluster = name,
+      .cause = "it is due, and the control plane has no address at which to reach it",
+      .next = needs_only_certificate ? k_renew_invitation + ("; or run: " + rotating) : rotating};
+}
+
 Plan find_due(View& view, const RotationRequest& request, Duration period, DueCredentials& due) {
   Plan plan;
   due = {};
@@ -98,12 +113,21 @@ Plan find_due(View& view, const RotationRequest& request, Duration period, DueCr
   }
   due.is_unfinished = is_unfinished.is_present() && *is_unfinished;
   if (due.is_due()) {
+    if (credentials.invitation) {
+      plan.failures.push_back(unreachable_invited_error(request.name, due));
+    }
     return plan;
   }
   for (const Unknown& unread : credentials.unread) {
     plan.failures.push_back(unread_expiry_error(request.name, unread.error));
   }
-  if (plan.failures.empty() && is_unfinished.is_unknown()) {
+  if (credentials.invitation) {
+    if (std::none_of(credentials.found.begin(), credentials.found.end(), is_agents_credential)) {
+      plan.notes.push_back({Note::Kind::warning, request.name, "",
+                            "its agent may have replaced the certificate of its invitation, and "
+                            "the control plane has no address at which to read the present one"});
+    }
+  } else if (plan.failures.empty() && is_unfinished.is_unknown()) {
     plan.notes.push_back({Note::Kind::warning, request.name, "",
                           "none of its credentials is due, but whether an earlier rotation was "
                           "interrupted cannot be checked: " +

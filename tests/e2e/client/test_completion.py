@@ -95,6 +95,8 @@ def test_names_come_from_the_control_plane_on_the_line(fleet, hub, member1, memb
             ([*at_hub, command, "member1", ""], ["member2", ":4"])
             for command in ("cordon", "uncordon", "drain", "rotate")
         ),
+        *(([*at_hub, command, ""], ["member2", ":4"]) for command in ("invite", "upgrade")),
+        ([*at_hub, "kubeconfig", ""], ["member1", "member2", ":4"]),
         (["rotate", "--expiring", "3"], ["30d", ":4"]),
         ([*at_hub, "token", "delete", ""], [token["id"], ":4"]),
         ([*at_hub, "why", "deplo"], ["deployment/", ":6"]),

@@ -100,7 +100,6 @@ def test_attaching_and_fleets(follow, edges, fleet, hub, member2, tmp_path):
     assert [cluster["metadata"]["name"] for cluster in hub.list("Cluster")] == ["edge-2"]
 
 
-@pytest.mark.long
 @pytest.mark.agent_args("--cluster-lease-duration=4s")
 def test_upgrading_agents(follow, edges, fleet, hub, member1, member2):
     for name, member in (("edge-1", member1), ("edge-2", member2)):
@@ -113,7 +112,6 @@ def test_upgrading_agents(follow, edges, fleet, hub, member1, member2):
     assert [agent_image(m).split(":")[1] for m in fleet.members] == ["v1.17.0", "v1.18.2"]
 
 
-@pytest.mark.long
 def test_onboarding_from_git(follow, edges, fleet, hub, member1):
     invite, apply, check, change, renew, detach, reset = blocks(
         "docs/runbooks/gitops-onboarding.md"

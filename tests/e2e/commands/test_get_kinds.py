@@ -56,7 +56,7 @@ def test_scopes_names_selectors_and_formats(get, hub, member1, member2, musterct
     ]
     by_field = ["cm", "-A", "-s", "members", "--field-selector", "metadata.name=own"]
     assert get(*by_field, "-o", "name").ok().stdout == "configmap/own\n"
-    in_order = get("cm", "-A", "-l", "test", "-s", "members", "--sort-by", ".metadata.name")
+    in_order = get("cm", "-A", "--selector=test", "-s", "members", "--sort-by", ".metadata.name")
     assert cells(in_order.ok(), 1, 2)[1:] == ["own member2", "web member1", "web member2"]
     several = get("deploy/api", "cm/web", "-s", "members", "-C", "member2").ok()
     assert cells(several, 0) == ["NAME", "configmap/web", "NAME", "deployment.apps/api"]

@@ -13,6 +13,7 @@ from harness import Api, Program, eventually
 from harness.attachments import await_attachment
 from harness.invitations import agent_pod, await_ready, by_kind, invite, pod_of
 from harness.lifecycle import assert_back_to, files, is_ready, plain, pull_files, state
+from harness.upgrading import wide_rows
 
 INVITATION = "musterctl.karmada.io/invitation"
 ROLE = "system:karmada:member1:agent"
@@ -92,6 +93,9 @@ def test_an_invited_member_attaches_and_is_removed_whole(fleet, hub, member1, mu
     argo = {"argocd.argoproj.io/tracking-id": "edge:apps/Deployment:karmada-system/karmada-agent"}
     changes = {"metadata": {"labels": dict.fromkeys(flux), "annotations": argo}}
     member1.patch("Deployment", "karmada-agent", changes, "karmada-system")
+    on_member = ("member1", "--cluster-kubeconfig", member1.kubeconfig, "--dry-run")
+    musterctl("reset", *on_member).expect(0, "Argo CD's Application edge", "bring it back")
+    musterctl("rotate", *on_member, *files(hub)).expect(0, "may put the old certificate back")
     musterctl(*detach, timeout=240).expect(0, "Argo CD's Application edge")
     assert_back_to(fleet, before, 90)
 
@@ -198,6 +202,36 @@ def test_a_rerun_does_not_cut_an_attached_member_off(fleet, hub, musterctl, tmp_
     assert spec()["region"] == "us" and contents(tmp_path / "out") == written
     join("--update-cluster").ok()
     assert "region" not in spec()
+
+
+def test_the_certificate_of_a_member_with_no_address_is_known_from_its_invitation(
+    fleet, hub, musterctl
+):
+    def wide():
+        row = wide_rows(musterctl("get", "clusters", "-o", "wide", *files(hub)))["member1"]
+        return row["AGENT"], row["AGENT-CERT-EXPIRES"], row["AGENT-CA-EXPIRES"]
+
+    def expire_in(days):
+        end = datetime.now(UTC) + timedelta(days=days, hours=1)
+        times = {"issued": end - timedelta(days=365), "expires": end}
+        edit_record(hub, **{key: f"{time:%Y-%m-%dT%H:%M:%SZ}" for key, time in times.items()})
+
+    rotate = ("rotate", "--expiring=30d", *files(hub))
+    invite(fleet, "--karmada-agent-image=example.invalid/a:v7", "--enable-cert-rotation=false").ok()
+    create_cluster(hub)
+    expire_in(100)
+    assert wide() == ("v7,invited", "100d", "<unknown>")
+    assert "no credential expires" in musterctl(*rotate).ok().stdout
+    assert "credentials-expiring" not in findings(fleet, "--control-plane-only")
+
+    expire_in(20)
+    assert "member1 cluster is due" in musterctl(*rotate).expect(1, "--renew").stdout
+    assert "credentials-expiring" in findings(fleet, "--control-plane-only")
+
+    invite(fleet, "--karmada-agent-image=example.invalid/a:v8").ok()
+    assert wide() == ("v8,invited", "<unknown>", "<unknown>")
+    musterctl(*rotate).expect(0, "may have replaced the certificate")
+    assert "credentials-expiring" not in findings(fleet, "--control-plane-only")
 
 
 def test_unregister_names_what_an_invitation_leaves_on_the_member(fleet, hub, musterctl):
