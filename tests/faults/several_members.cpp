@@ -133,17 +133,19 @@ TestedCommand rotate_several(Fleet& fleet) {
     return secret ? secret->secret_data("token") : "none";
   };
   const Words old = {stored(fleet.member1), stored(fleet.member2)};
+  const auto check = [&fleet, stored, old](const Program& run) {
+    for (const ApiServer* member : {&fleet.member1, &fleet.member2}) {
+      const auto works = [&](const std::string& token) {
+        return member->authenticate({.token = kubeio::Sensitive(token)}).has_value();
+      };
+      require(works(stored(*member)), member->name + " refuses the stored token");
+      require(run.exit_code() != 0 || !(works(old.front()) || works(old.back())),
+              "an old token still works on " + member->name);
+    }
+  };
   return {.line = "rotate member1 member2" + k_on_control_plane,
-          .check = [&fleet, stored, old](const Program& run) {
-            for (const ApiServer* member : {&fleet.member1, &fleet.member2}) {
-              const auto works = [&](const std::string& token) {
-                return member->authenticate({.token = kubeio::Sensitive(token)}).has_value();
-              };
-              require(works(stored(*member)), member->name + " refuses the stored token");
-              require(run.exit_code() != 0 || !(works(old.front()) || works(old.back())),
-                      "an old token still works on " + member->name);
-            }
-          }, .selects = is_main_request_for_member2};
+          .check = check,
+          .selects = is_main_request_for_member2};
 }
 
 /// Only member1's agent is due. A rerun has to finish the rotation even once the new certificate is
@@ -156,11 +158,13 @@ TestedCommand rotate_expiring(Fleet& fleet) {
         fleet.member1.store.get({kinds::k_deployment, "karmada-system", "karmada-agent"});
     return kubeio::map_at(agent.value().json(), "spec.template.metadata.annotations");
   };
+  const auto check = [pod_annotations, old = pod_annotations()](const Program& run) {
+    require(run.exit_code() != 0 || pod_annotations() != old,
+            "the agent has not been restarted for its new certificate");
+  };
   return {.line = "rotate --expiring 2d" + k_on_control_plane,
-          .check = [pod_annotations, old = pod_annotations()](const Program& run) {
-            require(run.exit_code() != 0 || pod_annotations() != old,
-                    "the agent has not been restarted for its new certificate");
-          }, .selects = is_write_request};
+          .check = check,
+          .selects = is_write_request};
 }
 
 TestedCommand cordon_several(Fleet& fleet) {

@@ -72,6 +72,9 @@ void check_attached_member(Plan& plan, InviteState& state, const Cluster& cluste
   const std::string& proxy_url = cluster.object.text("spec.proxyURL");
   const auto& secret = cluster.secret ? cluster.secret : cluster.impersonator_secret;
   options.ns = state.changes.cluster_namespace.value_or(secret ? secret->ns : options.ns);
+  // Only the agent stores these Secrets, so the Cluster must not come to refer to further ones.
+  options.reports_credentials = cluster.secret.has_value();
+  options.reports_impersonator = cluster.impersonator_secret.has_value();
   options.api_endpoint = state.changes.api_endpoint.value_or(cluster.api_endpoint);
   options.proxy_url = state.changes.proxy_url.value_or(proxy_url);
   options.tls_server_name = cluster.object.annotation(k_tls_server_name_annotation);

@@ -2,15 +2,11 @@
 
 #include "core/interpreter/interpreter.hpp"
 #include "core/operations/promote/survey.hpp"
+#include "core/removal/contents.hpp"
 
 // Finds the objects that the user has asked for on the member, and the objects that a dependency
 // refers to.
 namespace core {
-
-struct TypedObject {
-  ResourceType type;
-  Object object;
-};
 
 /// The objects that the request names or selects. A name or a kind that the member does not have
 /// is a failure of `Survey::reads`.

@@ -229,6 +229,7 @@ def test_the_certificate_of_a_member_with_no_address_is_known_from_its_invitatio
     assert "credentials-expiring" in findings(fleet, "--control-plane-only")
 
     invite(fleet, "--karmada-agent-image=example.invalid/a:v8").ok()
+    assert "secretRef" not in hub.get("Cluster", "member1")["spec"]
     assert wide() == ("v8,invited", "<unknown>", "<unknown>")
     musterctl(*rotate).expect(0, "may have replaced the certificate")
     assert "credentials-expiring" not in findings(fleet, "--control-plane-only")
