@@ -74,9 +74,9 @@ void preview_workloads(View& view, Plan& plan, DetachState& state) {
     }
   }
   const bool is_one_of_several = state.all_detaching->size() > 1;
-  const char* last_copy = is_one_of_several
-                              ? "it was propagated, and no member that stays has a copy"
-                              : "it was propagated, and this is its only copy";
+  const char* last_copy = is_one_of_several ? "it was propagated, and this is its only copy apart "
+                                              "from any on the other detached members"
+                                            : "it was propagated, and this is its only copy";
   for (const auto& [loss, object] : losses) {
     if (loss != Loss::copy) {
       state.only_copies.push_back(object);

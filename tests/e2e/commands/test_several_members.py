@@ -103,7 +103,7 @@ def test_unregister_of_several_members(fleet, hub, musterctl, tmp_path, with_con
     if with_control_plane:
         line += ["--karmada-config", hub.kubeconfig]
         preview = musterctl(*line, "--dry-run").expect(0, "no Ready cluster that stays attached")
-        assert "no member that stays has a copy" in preview.stdout
+        assert "only copy apart from any on the other detached members" in preview.stdout
     gone = musterctl(*line, "-o", "json").ok()
     assert results(gone) == {"member1": "detached", "member2": "detached"}
     assert_back_to(fleet, before)
