@@ -25,6 +25,9 @@ struct Query {
   bool metadata_only = false;
   /// Asks for the server's Table, as `kubectl get` does. Only `get` uses it, and a `View` does not.
   bool as_table = false;
+  /// Lets the server answer a list from its watch cache, which is quicker and may be slightly
+  /// behind. A `View` does not use this either.
+  bool allows_watch_cache = false;
 };
 
 enum class Verb { create, update, patch, remove };

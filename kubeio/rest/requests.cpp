@@ -144,6 +144,7 @@ Result<Request> list_request(const Query& query, const std::string& token, int s
   Path path = query_path(query);
   path.add_parameter("limit", std::to_string(size));
   path.add_parameter("continue", token);
+  path.add_parameter("resourceVersion", query.allows_watch_cache && token.empty() ? "0" : "");
   return path.into({.accept = accept_for(query, "PartialObjectMetadataList")});
 }
 

@@ -68,7 +68,11 @@ Result<ClusterAccess::Members> ClusterAccess::find_members(const std::vector<std
 
 Result<ClusterAccess::ClustersByName> ClusterAccess::list_clusters(bool metadata_only) {
   const auto listed = kubeio::await<Objects>(m_loop, [&](auto reply) {
-    return m_control_plane->list({.type = kinds::k_cluster, .metadata_only = metadata_only}, reply);
+    // No member is asked before this reply, and reading the Clusters from etcd takes three times as
+    // long.
+    return m_control_plane->list(
+        {.type = kinds::k_cluster, .metadata_only = metadata_only, .allows_watch_cache = true},
+        reply);
   });
   if (!listed) {
     Error error = explain(k_control_plane.cluster, cluster_read_error(listed.error()));

@@ -82,6 +82,9 @@ TEST_CASE("each API call gets the right HTTP method and path") {
         "PUT /apis/apps/v1/namespaces/shop/deployments/web/status");
   CHECK(line(list_request({.type = k_secret_type, .label_selector = "a=b"}, "x/y")) ==
         "GET /api/v1/secrets?labelSelector=a%3Db&limit=500&continue=x%2Fy");
+  const Query cached{.type = k_secret_type, .allows_watch_cache = true};
+  CHECK(line(list_request(cached, "")) == "GET /api/v1/secrets?limit=500&resourceVersion=0");
+  CHECK(line(list_request(cached, "x")) == "GET /api/v1/secrets?limit=500&continue=x");
   CHECK(line(list_request({.type = k_secret_type, .name = "a,b", .field_selector = "t"}, "")) ==
         "GET /api/v1/secrets?fieldSelector=t%2Cmetadata.name%3Da%5C%2Cb&limit=500");
   CHECK(line(write_request({.verb = Verb::remove, .ref = web})) ==
