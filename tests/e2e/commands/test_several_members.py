@@ -81,7 +81,7 @@ def test_a_mixed_fleet_from_cordon_to_detach(
 
     unregister = ("unregister", *edge, "--karmada-config", hub.kubeconfig, *both)
     preview = musterctl(*unregister, "--dry-run").expect(1, "it is a push member")
-    assert "no other cluster" not in preview.stdout
+    assert "stays attached runs" not in preview.stdout
     # Exit code 0 would tell a script that no member with the label is attached any more.
     gone = run("unjoin", *edge, *both, *as_json).expect(1, "it is a pull member")
     assert results(gone) == {"member1": "detached", "member2": "failed"}

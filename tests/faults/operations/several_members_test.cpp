@@ -405,7 +405,7 @@ TEST_CASE_FIXTURE(RecordedFleet,
   const Program& preview = expect(other_mode.empty() ? 0 : 1,
                                   "unregister member1 member2 --karmada-config @karmada --dry-run");
   CHECK(mentions(notes_of(preview), "member1 Deployment shop/web: it was propagated"));
-  CHECK(mentions(notes_of(preview), "no other cluster") == other_mode.empty());
+  CHECK(mentions(notes_of(preview), "stays attached runs") == other_mode.empty());
 }
 
 TEST_SUITE_END();
