@@ -86,7 +86,7 @@ def compare(fleet: Fleet, title: str, kubeconfig: Path, count: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--members", type=int, default=100)
-    parser.add_argument("--turns", type=int, default=5)
+    parser.add_argument("--turns", type=int, default=15)
     parser.add_argument("--round-trip", type=int, default=20, help="in ms; 0 leaves that part out")
     options = parser.parse_args()
     if not karmadactl(Path()):
