@@ -24,7 +24,7 @@ constexpr Duration k_stall_timeout = std::chrono::milliseconds(200);
 /// libcurl visits every transfer on a connection each time it reads from it. A burst of
 /// `k_long_burst` requests with no idle gap of `k_idle_gap` means that the server is the
 /// bottleneck. Replies are then read in batches, `k_batch_delay` apart, to save CPU time.
-constexpr int k_long_burst = 100;
+constexpr int k_long_burst = 256;
 constexpr Duration k_idle_gap = std::chrono::milliseconds(30);
 constexpr Duration k_batch_delay = std::chrono::milliseconds(12);
 /// Servers announce their own, lower limit. By default, libcurl would open another connection for
